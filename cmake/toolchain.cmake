@@ -37,6 +37,8 @@ if(TOPOD_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${TOPOD_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${TOPOD_SANITIZE})
+  # ThreadSanitizer sees neither fences nor libgomp's barriers, so it is for code outside kernels/, which has both.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-tsan>")
 endif()
 
 set(TOPOD_WITH_CUDA OFF)

@@ -31,6 +31,21 @@ topo_status topo_launch(topo_run *run, const char *name, int line, void (*kernel
  * An empty grid does nothing, and shared memory past 48 KiB is asked for as needed. */
 #define TOPO_LAUNCH(run, kernel, ...) topo_launch(run, #kernel, __LINE__, kernel, __VA_ARGS__)
 
+/* The threads that one multiprocessor holds, on the architecture being compiled. */
+#if __CUDA_ARCH__ == 750
+constexpr int TOPO_RESIDENT_THREADS = 1024;
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+constexpr int TOPO_RESIDENT_THREADS = 2048;
+#else
+constexpr int TOPO_RESIDENT_THREADS = 1536;
+#endif
+
+/* Asks for registers few enough that `blocks` are resident, or as many as the card holds: a plain __launch_bounds__
+ * that asks for more is ignored. */
+#define TOPO_LAUNCH_BOUNDS(threads, blocks)                                                                            \
+    __launch_bounds__(threads,                                                                                         \
+                      (blocks) * (threads) > TOPO_RESIDENT_THREADS ? TOPO_RESIDENT_THREADS / (threads) : (blocks))
+
 constexpr int TOPO_EACH_BLOCK = 256;
 
 template <typename Body> __global__ void __launch_bounds__(TOPO_EACH_BLOCK) topo_each_kernel(int64_t count, Body body) {

@@ -10,7 +10,7 @@ constexpr int LEVELS = 48;
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 12;
 
 template <wave KIND>
-static __global__ void __launch_bounds__(BLOCK, BLOCKS_PER_MULTIPROCESSOR)
+static __global__ void TOPO_LAUNCH_BOUNDS(BLOCK, BLOCKS_PER_MULTIPROCESSOR)
     spread_kernel(const tracing job, uint32_t first, uint32_t end, uint32_t seeds) {
     /* Three counts take turns, so that one barrier a level is enough: one is read, one grows, one is cleared. */
     __shared__ uint32_t fronts[2][FRONT_SIZE], counts[3], spill_start;

@@ -6,7 +6,7 @@ constexpr int SEARCH_BLOCK = SEARCH_WARPS_PER_BLOCK * WARP_SIZE;
 /* A resident grid: warps take edges from a counter, since one edge may cost thousands of times as much as the next.
  * With the graph's layout known at compile time, a dense lookup is one load. */
 template <bool dense>
-__global__ void __launch_bounds__(SEARCH_BLOCK, SEARCH_BLOCKS_PER_MULTIPROCESSOR) find_critical(rips_search search) {
+__global__ void TOPO_LAUNCH_BOUNDS(SEARCH_BLOCK, SEARCH_BLOCKS_PER_MULTIPROCESSOR) find_critical(rips_search search) {
     if (dense != (search.graph.stride != 0))
         return;
     const int team = static_cast<int>(blockIdx.x * SEARCH_WARPS_PER_BLOCK + threadIdx.x / WARP_SIZE);
