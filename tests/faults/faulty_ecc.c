@@ -1,13 +1,36 @@
 /* Linked over the worker's ecc adapter to make topod-worker-faulty, in which a job with timeout=666 meets a real fault:
- * a kernel, or on the CPU backend the host, reads an address that nothing is at. */
+ * a kernel, or on the CPU backend the host, reads an address that nothing is at. One with timeout=667 leaks. */
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "topo/image.h"
 #include "worker/job.h"
+
+#define LEAKED_BYTES ((size_t)4 << 20)
+
+static void *sleep_for_ever(void *unused) {
+    (void)unused;
+    for (;;)
+        pause();
+    return NULL;
+}
+
+/* A descriptor, a thread and memory. */
+static void leak(void) {
+    pthread_t thread;
+    if (dup(STDERR_FILENO) < 0 || pthread_create(&thread, NULL, sleep_for_ever, NULL) != 0 ||
+        mmap(NULL, LEAKED_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
+        _exit(1);
+}
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's --wrap chooses these names */
 topo_status __real_run_ecc(job *job);
 topo_status __wrap_run_ecc(job *job);
 
 topo_status __wrap_run_ecc(job *job) {
+    if (param_number(job->params, "timeout") == 667)
+        leak();
     if (param_number(job->params, "timeout") != 666)
         return __real_run_ecc(job);
     topo_extremes extremes;

@@ -1,0 +1,68 @@
+"""What a resting server holds, and whether that grows."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+MIB = 1 << 20
+
+
+@dataclass
+class Curve:
+    slack: float
+    values: list[float] = field(default_factory=list)
+
+    def rises(self) -> bool:
+        """Noise lifts some samples, but a leak lifts them all: the last third lies wholly above the first."""
+        third = max(1, len(self.values) // 3)
+        return min(self.values[-third:]) > max(self.values[:third]) + self.slack
+
+
+def resident(process: psutil.Process) -> float:
+    """Without files and shared memory: the arena's pages count only once they are touched, and it cannot grow."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / MIB
+
+
+def device_memory(workers: list[int]) -> tuple[str, float]:
+    """As the driver counts it. In a container the driver knows processes by other numbers, or not at all."""
+    import pynvml
+
+    pynvml.nvmlInit()
+    gpus = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+    users = [user for gpu in gpus for user in pynvml.nvmlDeviceGetComputeRunningProcesses(gpu)]
+    if ours := [user.usedGpuMemory for user in users if user.pid in workers and user.usedGpuMemory]:
+        return "workers' device MiB", sum(ours) / MIB
+    return "all processes' device MiB", sum(pynvml.nvmlDeviceGetMemoryInfo(gpu).used for gpu in gpus) / MIB
+
+
+class Gauges:
+    def __init__(self, daemon: int, state: Path, on_gpu: bool, cached_mib: float) -> None:
+        """Allocators keep what the busiest moment needed, until the server is idle: `cached_mib` allows for that."""
+        self.daemon, self.state, self.on_gpu, self.cached_mib = psutil.Process(daemon), state, on_gpu, cached_mib
+        self.curves: dict[str, Curve] = {}
+
+    def note(self, name: str, value: float, slack: float) -> None:
+        self.curves.setdefault(name, Curve(slack)).values.append(value)
+
+    def sample_workers_memory(self, suffix: str, slack: float) -> None:
+        workers = self.daemon.children()
+        self.note("workers' host MiB" + suffix, sum(map(resident, workers)), slack)
+        if self.on_gpu:
+            name, used = device_memory([worker.pid for worker in workers])
+            self.note(name + suffix, used, slack)
+
+    def sample(self) -> None:
+        workers = self.daemon.children()
+        self.note("daemon's host MiB", resident(self.daemon), 8)
+        self.sample_workers_memory("", self.cached_mib)
+        self.note("daemon's descriptors", self.daemon.num_fds(), 0)
+        self.note("workers' descriptors", sum(worker.num_fds() for worker in workers), 0)
+        self.note("daemon's threads", self.daemon.num_threads(), 0)
+        # OpenMP keeps each stream's latest team, whatever its size.
+        self.note("workers' threads", sum(worker.num_threads() for worker in workers), 2 * (psutil.cpu_count() or 1))
+        self.note("state folder's MiB", sum(file.stat().st_size for file in self.state.glob("*.*")) / MIB, 8)
+
+    def sample_idle(self) -> None:
+        self.sample_workers_memory(", idle", 16)
