@@ -91,20 +91,6 @@ static bool map_arena(shared_arena *arena) {
     return arena->data != MAP_FAILED;
 }
 
-static bool take_messages(slot_pool *pool, channel *link) {
-    channel_status status;
-    channel_clear_wake(link);
-    for (json_t *message; (status = channel_receive(link, &message)) == CHANNEL_OK;) {
-        if (param_is(message, "type", "cancel")) {
-            slots_cancel(pool, param_integer(message, "ticket"));
-            json_decref(message);
-        } else {
-            slots_submit(pool, message);
-        }
-    }
-    return status == CHANNEL_EMPTY;
-}
-
 /* Gives whether any request is being served. */
 static bool report(slot_pool *pool, const topo_device *device) {
     json_t *progress = slots_progress(pool);
@@ -115,16 +101,15 @@ static bool report(slot_pool *pool, const topo_device *device) {
     return busy;
 }
 
-/* Returns only if the channel breaks. */
-static void listen_to_daemon(slot_pool *pool, const slot_options *options) {
+static _Noreturn void listen_to_daemon(slot_pool *pool, const slot_options *options) {
     bool active = false, trimmed = true;
     double last_report = 0;
     for (;;) {
         struct pollfd wake = {.fd = options->channel->wake_self, .events = POLLIN};
         const int woken = poll(&wake, 1, active ? REPORT_EVERY_MS : trimmed ? -1 : TRIM_AFTER_IDLE_MS);
         if (woken > 0) {
-            if (!take_messages(pool, options->channel))
-                return;
+            channel_clear_wake(options->channel);
+            slots_receive(pool);
             last_report = active ? last_report : topo_clock_ms();
             active = true;
             trimmed = false;
@@ -172,6 +157,4 @@ int main(int argc, char **argv) {
                                facts->backend == TOPO_CUDA ? "cuda" : "cpu", "device", facts->name, "device_memory",
                                (json_int_t)facts->device_budget, "host_memory", (json_int_t)facts->host_budget));
     listen_to_daemon(pool, slots);
-    /* Not exit: the slots are still running, and would see the libraries torn down. */
-    _exit(give_up(EXIT_FAILURE, "the ring from the daemon is broken"));
 }

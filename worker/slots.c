@@ -1,6 +1,7 @@
 #include "worker/slots.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,10 +11,13 @@
 #define FULL_RING_PAUSE_US 200
 #define MOST_ATTEMPTS 4
 #define WARM_UP_BYTES ((int64_t)2 << 20)
+#define LINGER_MS 0.5
+#define LEAST_CORES_TO_LINGER 8
 
 typedef struct {
     json_t *requests; /* oldest first */
     pthread_cond_t filled;
+    bool is_watched; /* by a lingering slot, which will take the next request without being woken */
 } request_queue;
 
 typedef struct {
@@ -26,7 +30,7 @@ typedef struct {
 
 struct slot_pool {
     slot_options options;
-    pthread_mutex_t send_lock;
+    pthread_mutex_t send_lock, receive_lock;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
     request_queue runs, errands;
@@ -38,6 +42,11 @@ struct slot_pool {
 
 static json_t *failure_reply(json_int_t ticket, const problem *error) {
     return json_pack("{s:s, s:I, s:o}", "type", "done", "ticket", ticket, "error", problem_to_json(error));
+}
+
+static void end_for_broken_ring(void) {
+    log_line("worker", "error=\"a ring to or from the daemon is broken\"");
+    _exit(EXIT_FAILURE); /* not exit: other slots are still running, and would see the libraries torn down */
 }
 
 static channel_status send_when_possible(slot_pool *pool, const json_t *message) {
@@ -61,10 +70,8 @@ void slots_send(slot_pool *pool, json_t *message) {
         json_decref(failure);
     }
     json_decref(message);
-    if (status != CHANNEL_OK) {
-        log_line("worker", "error=\"the ring to the daemon is broken\"");
-        _exit(EXIT_FAILURE);
-    }
+    if (status != CHANNEL_OK)
+        end_for_broken_ring();
 }
 
 /* Sets `reply` to a new `done` message. */
@@ -126,6 +133,22 @@ static bool attempt_in_turn(slot *self, const json_t *request, bool alone, json_
     return status == TOPO_NO_MEMORY && had_company;
 }
 
+/* Waking the listening thread, and then a slot on a cold core, takes longer than a small job does. So one slot that has
+ * run out of work watches the ring itself for a moment, if there are cores to spare. The pool is locked. */
+static void linger(slot_pool *pool, request_queue *queue) {
+    if (queue->is_watched || topo_device_describe(pool->options.device)->threads < LEAST_CORES_TO_LINGER)
+        return;
+    queue->is_watched = true;
+    const double until = topo_clock_ms() + LINGER_MS;
+    while (json_array_size(queue->requests) == 0 && topo_clock_ms() < until) {
+        pthread_mutex_unlock(&pool->lock);
+        sched_yield();
+        slots_receive(pool);
+        pthread_mutex_lock(&pool->lock);
+    }
+    queue->is_watched = false;
+}
+
 static json_t *take_request(slot *self) {
     slot_pool *pool = self->pool;
     pthread_mutex_lock(&pool->lock);
@@ -134,6 +157,7 @@ static json_t *take_request(slot *self) {
         self->cancelled = false;
         topo_run_reset(self->run);
     }
+    linger(pool, self->queue);
     while (json_array_size(self->queue->requests) == 0)
         pthread_cond_wait(&self->queue->filled, &pool->lock);
     json_t *request = json_incref(json_array_get(self->queue->requests, 0));
@@ -181,6 +205,7 @@ slot_pool *slots_start(const slot_options *options) {
         return NULL;
     pool->options = *options;
     pthread_mutex_init(&pool->send_lock, NULL);
+    pthread_mutex_init(&pool->receive_lock, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->changed, NULL);
     pthread_cond_init(&pool->runs.filled, NULL);
@@ -202,12 +227,14 @@ slot_pool *slots_start(const slot_options *options) {
     return good ? pool : NULL; /* NOLINT(clang-analyzer-unix.Malloc): slots that did start still use the pool */
 }
 
-void slots_submit(slot_pool *pool, json_t *request) {
+static void submit(slot_pool *pool, json_t *request) {
     request_queue *queue = param_is(request, "type", "run") ? &pool->runs : &pool->errands;
     pthread_mutex_lock(&pool->lock);
     json_array_append_new(queue->requests, request);
+    const bool needs_waking = json_array_size(queue->requests) > queue->is_watched;
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&queue->filled);
+    if (needs_waking)
+        pthread_cond_signal(&queue->filled);
 }
 
 static bool withdraw(request_queue *queue, json_int_t ticket) {
@@ -217,7 +244,7 @@ static bool withdraw(request_queue *queue, json_int_t ticket) {
     return false;
 }
 
-void slots_cancel(slot_pool *pool, json_int_t ticket) {
+static void cancel(slot_pool *pool, json_int_t ticket) {
     pthread_mutex_lock(&pool->lock);
     const bool was_waiting = withdraw(&pool->runs, ticket) || withdraw(&pool->errands, ticket);
     for (slot *each = pool->slots; each <= pool->slots + pool->options.streams; each++) {
@@ -233,6 +260,22 @@ void slots_cancel(slot_pool *pool, json_int_t ticket) {
         problem_set(&error, PROBLEM_CANCELLED, "the job was cancelled");
         slots_send(pool, failure_reply(ticket, &error));
     }
+}
+
+void slots_receive(slot_pool *pool) {
+    channel_status status;
+    pthread_mutex_lock(&pool->receive_lock);
+    for (json_t *message; (status = channel_receive(pool->options.channel, &message)) == CHANNEL_OK;) {
+        if (param_is(message, "type", "cancel")) {
+            cancel(pool, param_integer(message, "ticket"));
+            json_decref(message);
+        } else {
+            submit(pool, message);
+        }
+    }
+    pthread_mutex_unlock(&pool->receive_lock);
+    if (status != CHANNEL_EMPTY)
+        end_for_broken_ring();
 }
 
 json_t *slots_progress(slot_pool *pool) {

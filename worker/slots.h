@@ -19,9 +19,8 @@ typedef struct slot_pool slot_pool;
 /* The slots run until the process ends. NULL if they cannot start. */
 slot_pool *slots_start(const slot_options *options);
 
-/* Takes the request. */
-void slots_submit(slot_pool *pool, json_t *request);
-void slots_cancel(slot_pool *pool, json_int_t ticket);
+/* Queues the requests that the daemon has sent, and obeys its cancels. From any thread. */
+void slots_receive(slot_pool *pool);
 
 /* A new list of [ticket, fraction] for the requests being served. */
 json_t *slots_progress(slot_pool *pool);
