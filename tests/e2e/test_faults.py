@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 from daemon import BUILD, ROOT, assert_problem, npy, wait_for
 from serving import (
@@ -182,6 +183,14 @@ def test_a_database_that_cannot_grow_refuses_promises_and_catches_up(start):
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
     wait_for(lambda: all_jobs(daemon), "the write to be tried again")
     assert ([job["id"] for job in all_jobs(daemon)], stored_files(daemon)) == ([job], [])
+
+
+def test_a_large_result_that_the_disk_refuses_is_a_507_and_leaves_nothing(start):
+    daemon, image = start(*ONE_WORKER), np.arange(5 << 20, dtype=np.int32).reshape(-1, 1024)
+    pid, limits = worker_pid(daemon), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (image.nbytes // 2, limits[1]))
+    assert_problem(daemon.post("convert", image), 507, "result")
+    assert (stored_files(daemon), worker_pid(daemon)) == ([], pid)
 
 
 def test_deleting_and_expiry_make_room_on_a_disk_too_full_to_record_them(start):

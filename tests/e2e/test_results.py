@@ -79,3 +79,10 @@ def test_a_large_result_of_a_queued_job_is_stored_whole(server):
     image = np.arange(9 << 20, dtype=np.int64).reshape(-1, 1024)  # written back to the disk in more than one piece
     job = Answer(server, ended(server, submit(server, image, op="convert")))
     np.testing.assert_array_equal(job.output("image"), image)
+
+
+def test_a_table_that_is_written_on_several_cores_is_whole(server, rng):
+    values = rng.permutation(1_600_000).astype(np.int32)
+    curve = np.load(io.BytesIO(server.post("ecc", staircase(values), format="npy").content))
+    np.testing.assert_array_equal(curve["threshold"], np.arange(len(values)))
+    assert np.array_equal(curve["euler"], np.append(np.arange(1, len(values)), 1)) and curve.nbytes > 16 << 20

@@ -72,6 +72,12 @@ static char *interleave_rows(const void *context, int64_t first, int64_t end, ch
     return to + count * stride;
 }
 
+static void write_rows(sink *out, const result_output *table) {
+    const int64_t count = topo_array_count(&table->columns[0].cells);
+    if (!sink_print_in_place(out, count, row_size(table), interleave_rows, table))
+        cells_write(out, count, row_size(table), interleave_rows, table);
+}
+
 static json_t *manifest_entry(const result_output *output, uint64_t offset, uint64_t size) {
     json_t *entry = json_pack("{s:s, s:s, s:I, s:I}", "name", output->spec->name, "kind",
                               kind_names[output->spec->kind], "offset", (json_int_t)offset, "size", (json_int_t)size);
@@ -93,7 +99,7 @@ topo_status blocks_write(job *job, sink *out, json_t *manifest) {
         const uint64_t offset = out->size;
         write_header(out, output);
         if (output->spec->kind == OUTPUT_TABLE)
-            cells_write(out, topo_array_count(&output->columns[0].cells), row_size(output), interleave_rows, output);
+            write_rows(out, output);
         else
             sink_write(out, output->array.data, topo_array_bytes(&output->array));
         json_array_append_new(manifest, manifest_entry(output, offset, out->size - offset));

@@ -11,9 +11,6 @@ typedef enum { CELLS_FOR_JSON, CELLS_FOR_CSV } cell_style;
 /* Writes one little-endian sample in at most LONGEST_NUMBER_TEXT bytes, and returns their end. */
 char *cell_print(char *text, sample_type type, const unsigned char *sample, cell_style style);
 
-/* Writes items [first, end) to `to`, and returns the end of their bytes. */
-typedef char *(*item_printer)(const void *context, int64_t first, int64_t end, char *to);
-
 /* Prints `count` items, of at most `longest` bytes each, on all cores, and writes them in order. */
 void cells_write(sink *out, int64_t count, size_t longest, item_printer print, const void *context);
 

@@ -7,10 +7,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include "kernels/core/portable.h"
 
 #define FILE_BUFFER_SIZE ((size_t)256 << 10)
 #define BETWEEN_CANCEL_CHECKS ((size_t)64 << 20)
+#define LEAST_MAPPED ((size_t)16 << 20)
+#define MAPPED_PIECE ((size_t)4 << 20)
+#define MOST_MAPPING_THREADS 6 /* more only queue for the file system's locks */
 
 sink sink_open(job *job, unsigned char *window, size_t window_size, const char *path) {
     return (sink){.job = job, .path = path, .fd = -1, .buffer = window, .capacity = window ? window_size : 0};
@@ -44,7 +50,7 @@ static void write_at(sink *out, uint64_t offset, const unsigned char *bytes, siz
 static void flush(sink *out) {
     const bool was_in_window = out->fd < 0;
     if (was_in_window) {
-        out->fd = out->path ? open(out->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+        out->fd = out->path ? open(out->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
         if (out->fd < 0)
             fail_with_errno(out);
     }
@@ -56,7 +62,46 @@ static void flush(sink *out) {
     }
 }
 
+static bool advise(char *start, size_t size, int advice) {
+    const size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    return madvise(start - into_page, size + into_page, advice) == 0;
+}
+
+/* Writes to one file take turns, but page faults do not. Populating first makes a full disk an error, not a SIGBUS. */
+bool sink_print_in_place(sink *out, int64_t count, size_t item_size, item_printer print, const void *context) {
+    topo_run *run = out->job->run;
+    const size_t size = (size_t)count * item_size, total = out->size + size;
+    if (size < LEAST_MAPPED || size <= out->capacity - out->buffered || has_failed(out))
+        return false;
+    flush(out);
+    if (has_failed(out) || fallocate(out->fd, 0, (off_t)out->size, (off_t)size) != 0)
+        return false;
+    char *file = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_SHARED, out->fd, 0);
+    if (file == MAP_FAILED)
+        return false;
+    advise(file, total, MADV_HUGEPAGE);
+    const int64_t piece = (int64_t)(MAPPED_PIECE / item_size) + 1;
+    bool whole = true;
+#pragma omp parallel for reduction(&& : whole) num_threads(topo_min(topo_threads(run), MOST_MAPPING_THREADS))
+    for (int64_t first = 0; first < count; first += piece) {
+        const int64_t end = topo_min(first + piece, count);
+        char *to = file + out->size + (size_t)first * item_size;
+        whole = whole && !topo_cancelled(run) && advise(to, (size_t)(end - first) * item_size, MADV_POPULATE_WRITE);
+        if (whole) /* The bytes stay in the page cache; they only leave this process's resident set. */
+            advise(to, (size_t)(print(context, first, end, to) - to), MADV_DONTNEED);
+    }
+    munmap(file, total);
+    out->size += whole ? size : 0;
+    return whole;
+}
+
+static char *copy_bytes(const void *bytes, int64_t first, int64_t end, char *to) {
+    return mempcpy(to, (const char *)bytes + first, (size_t)(end - first));
+}
+
 void sink_write(sink *out, const void *bytes, size_t size) {
+    if (sink_print_in_place(out, (int64_t)size, 1, copy_bytes, bytes))
+        return;
     if (!has_failed(out) && size > out->capacity - out->buffered)
         flush(out);
     if (has_failed(out) || size == 0)

@@ -21,6 +21,13 @@ void sink_write(sink *out, const void *bytes, size_t size);
 void sink_text(sink *out, const char *text);
 void sink_print(sink *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Writes items [first, end) to `to`, and returns the end of their bytes. */
+typedef char *(*item_printer)(const void *context, int64_t first, int64_t end, char *to);
+
+/* Prints `count` items of exactly `item_size` bytes straight into the file, on several cores. False, with nothing
+ * added, if they are too few for that to pay, or if the file system will not have it. */
+bool sink_print_in_place(sink *out, int64_t count, size_t item_size, item_printer print, const void *context);
+
 /* Pads with zeros to a multiple of `alignment`, at most 64. */
 void sink_align(sink *out, size_t alignment);
 
