@@ -23,3 +23,8 @@ embed(postgres ${CMAKE_CURRENT_SOURCE_DIR}/store/postgres.sql)
 
 add_executable(topod main.c)
 target_link_libraries(topod PRIVATE server)
+# A small job makes hundreds of small allocations on the one thread that limits the rate. Sanitizers bring their own.
+if(NOT TOPOD_SANITIZE)
+  find_library(MIMALLOC mimalloc REQUIRED)
+  target_link_libraries(topod PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+endif()
