@@ -201,3 +201,7 @@ json_t *json_text_read(const char *text, size_t size) {
     json_decref(value);
     return json_loadb(text, size, 0, NULL);
 }
+
+json_t *json_text_parse(const char *text) {
+    return text ? json_text_read(text, strlen(text)) : NULL;
+}

@@ -11,4 +11,7 @@ size_t json_text_write(const json_t *value, char *text, size_t capacity);
 /* As json_loadb without flags. */
 json_t *json_text_read(const char *text, size_t size);
 
+/* The same for a NUL-ended text, which may be NULL. */
+json_t *json_text_parse(const char *text);
+
 #endif

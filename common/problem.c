@@ -32,6 +32,13 @@ bool problem_from_errno(problem *error, int number, const char *doing) {
                        full ? "; delete jobs or datasets, or ask the operator for more disk" : "");
 }
 
+void problem_withhold_names(problem *error) {
+    const char *names = strstr(error->detail, PROBLEM_NAMES_FOLLOW);
+    if (names)
+        problem_set(error, error->kind, "%.*s; only the job's owner is shown their names", (int)(names - error->detail),
+                    error->detail);
+}
+
 int problem_status(const problem *error) {
     return kinds[error->kind].status;
 }

@@ -48,6 +48,11 @@ bool problem_set(problem *error, problem_kind kind, const char *format, ...) __a
 /* A 507 for a full disk or a file-size limit, else a 500. `doing` completes "cannot ...". */
 bool problem_from_errno(problem *error, int number, const char *doing);
 
+/* In a detail, what follows these words may name a patient, and is for the job's owner alone. */
+#define PROBLEM_NAMES_FOLLOW "; give series as one of "
+
+void problem_withhold_names(problem *error);
+
 int problem_status(const problem *error);
 
 json_t *problem_to_json(const problem *error);

@@ -1,6 +1,8 @@
 /* What users are told about a job. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "common/json_text.h"
 #include "common/log.h"
 #include "common/params.h"
 #include "server/jobs/job.h"
@@ -12,7 +14,33 @@ static void add_time(buffer *out, const char *name, int64_t microseconds) {
     buffer_format(out, microseconds ? ",\"%s\":\"%s\"" : ",\"%s\":%s", name, text);
 }
 
-void jobs_describe(buffer *out, const record *entry) {
+static bool is_owner(const user *reader, const record *entry) {
+    return strcmp(reader->name, entry->user) == 0;
+}
+
+static void read_failure(const record *entry, const json_t *report, const user *reader, problem *error) {
+    problem_from_json(json_object_get(report, "error"), error);
+    if (!is_owner(reader, entry))
+        problem_withhold_names(error);
+}
+
+/* The report's members, without its braces. */
+static void add_report(buffer *out, const record *entry, const user *reader) {
+    char *rewritten = NULL;
+    if (entry->state == JOB_FAILED && !is_owner(reader, entry)) {
+        problem error;
+        json_t *report = json_text_parse(entry->report);
+        read_failure(entry, report, reader, &error);
+        json_object_set_new(json_object_get(report, "error"), "detail", json_string(error.detail));
+        rewritten = report ? heap_json_text(report) : NULL;
+        json_decref(report);
+    }
+    const char *text = rewritten ? rewritten : entry->report;
+    buffer_add(out, text + 1, strlen(text) - 2);
+    free(rewritten);
+}
+
+void jobs_describe(buffer *out, const record *entry, const user *reader) {
     buffer_format(out,
                   "{\"id\":\"%s\",\"op\":\"%s\",\"state\":\"%s\",\"version\":\"" TOPOD_VERSION
                   "\",\"user\":\"%s\",\"attempts\":%d,\"progress\":",
@@ -27,17 +55,17 @@ void jobs_describe(buffer *out, const record *entry) {
     add_time(out, "expires", entry->expires);
     if (entry->report) {
         buffer_add_text(out, ",");
-        buffer_add(out, entry->report + 1, strlen(entry->report) - 2);
+        add_report(out, entry, reader);
         return;
     }
-    json_t *request = json_loads(entry->request, 0, NULL);
+    json_t *request = json_text_parse(entry->request);
     buffer_add_text(out, ",\"params\":");
     buffer_add_json(out, json_object_get(request, "params"));
     buffer_add_text(out, ",\"inputs\":{},\"warnings\":[]");
     json_decref(request);
 }
 
-bool jobs_check_done(const record *entry, problem *error) {
+bool jobs_check_done(const record *entry, const user *reader, problem *error) {
     if (entry->state == JOB_DONE)
         return true;
     if (entry->state == JOB_CANCELLED)
@@ -46,8 +74,8 @@ bool jobs_check_done(const record *entry, problem *error) {
     if (entry->state != JOB_FAILED)
         return problem_set(error, PROBLEM_NOT_FINISHED, "job %s is still %s; wait for it with GET /v1/jobs/%s?wait=60",
                            entry->id, job_state_names[entry->state], entry->id);
-    json_t *report = json_loads(entry->report, 0, NULL);
-    problem_from_json(json_object_get(report, "error"), error);
+    json_t *report = json_text_parse(entry->report);
+    read_failure(entry, report, reader, error);
     json_decref(report);
     return false;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json_text.h"
 #include "common/params.h"
 #include "server/jobs/workers.h"
 #include "server/options.h"
@@ -136,10 +137,10 @@ void errands_inspect(json_t *input, errand_client client) {
 
 void errands_export(job *done, json_t *delivery, errand_client client) {
     const record *entry = &done->record;
-    json_t *report = json_loads(entry->report, 0, NULL);
+    json_t *report = json_text_parse(entry->report);
     json_t *message =
         json_pack("{s:s, s:s, s:s, s:O?, s:o?}", "type", "export", "job", entry->id, "op", entry->op, "params",
-                  json_object_get(report, "params"), "manifest", json_loads(entry->manifest, 0, NULL));
+                  json_object_get(report, "params"), "manifest", json_text_parse(entry->manifest));
     json_decref(report);
     start(
         (errand){.message = message, .delivery = json_incref(delivery), .source = jobs_retain(done), .client = client});

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json_text.h"
 #include "common/log.h"
 #include "server/jobs/workers.h"
 #include "server/options.h"
@@ -105,7 +106,7 @@ void jobs_forget(job *claimed) {
 
 json_t *jobs_request(job *unfinished) {
     if (!unfinished->request)
-        unfinished->request = json_loads(unfinished->record.request, 0, NULL);
+        unfinished->request = json_text_parse(unfinished->record.request);
     return unfinished->request;
 }
 

@@ -88,10 +88,10 @@ void jobs_start(void (*drained)(void));
 void jobs_retry_writes(void);
 
 /* The description of a job, without its closing brace. */
-void jobs_describe(buffer *out, const record *entry);
+void jobs_describe(buffer *out, const record *entry, const user *reader);
 
 /* False, with the reason, unless the job is done. */
-bool jobs_check_done(const record *entry, problem *error);
+bool jobs_check_done(const record *entry, const user *reader, problem *error);
 
 /* The manifest's entry for an output, or for the main one if `name` is NULL; borrowed. */
 json_t *jobs_find_output(const record *entry, json_t *manifest, const char *name, problem *error);

@@ -23,7 +23,8 @@ typedef struct {
     ledger_task task;
 } new_dataset;
 
-static void describe(buffer *out, const record *entry) {
+static void describe(buffer *out, const record *entry, const user *reader) {
+    (void)reader;
     char created[TIMESTAMP_SIZE], expires[TIMESTAMP_SIZE];
     timestamp_format(entry->created, created);
     timestamp_format(entry->expires, expires);
@@ -35,7 +36,7 @@ static void describe(buffer *out, const record *entry) {
 
 static void reply_with_dataset(http_request *request, unsigned status, const record *entry) {
     buffer out = {0};
-    describe(&out, entry);
+    describe(&out, entry, request->caller.user);
     buffer_add_text(&out, "\n");
     reply_buffer(request, status, "application/json", &out);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json_text.h"
 #include "common/params.h"
 #include "server/http/headers.h"
 #include "server/jobs/errands.h"
@@ -31,7 +32,7 @@ void deliver_description(http_request *request, unsigned status, job *subject) {
     if (!subject->record.report && !subject->record.request)
         subject->record.request = heap_json_text(subject->request);
     buffer out = {0};
-    jobs_describe(&out, &subject->record);
+    jobs_describe(&out, &subject->record, request->caller.user);
     buffer_add_text(&out, "}\n");
     name_job(request, subject);
     reply_buffer(request, status, "application/json", &out);
@@ -39,7 +40,7 @@ void deliver_description(http_request *request, unsigned status, job *subject) {
 
 /* Formats other than JSON cannot hold warnings, so a header says whether the job is worth asking about. */
 static void count_warnings(http_request *request, const job *subject) {
-    json_t *report = json_loads(subject->record.report, 0, NULL);
+    json_t *report = json_text_parse(subject->record.report);
     char count[24];
     snprintf(count, sizeof count, "%zu", param_count(report, "warnings"));
     reply_add_header(request, "Topod-Warnings", count);
@@ -52,7 +53,7 @@ static void send_rendering(http_request *request, const job *subject, const json
         reply_problem(request, &rendered->error);
     } else if (strcmp(format->name, "json") == 0) {
         buffer head = {0};
-        jobs_describe(&head, &subject->record);
+        jobs_describe(&head, &subject->record, request->caller.user);
         buffer_add_text(&head, ",\"result\":");
         reply_envelope(request, &head, &rendered->body);
     } else {
@@ -96,7 +97,7 @@ static void deliver_stored(http_request *request, job *subject, json_t *delivery
     const bool is_npy = param_is(delivery, "format", "npy");
     const char *name = param_text(delivery, "output");
     rendering block = {0};
-    json_t *manifest = json_loads(subject->record.manifest, 0, NULL);
+    json_t *manifest = json_text_parse(subject->record.manifest);
     const json_t *output = is_npy || name ? jobs_find_output(&subject->record, manifest, name, &block.error) : NULL;
     if (is_npy && output)
         cut_block(&subject->record, output, &block);
@@ -114,7 +115,7 @@ static void deliver_stored(http_request *request, job *subject, json_t *delivery
 void deliver_result(http_request *request, job *subject, json_t *delivery, rendering *rendered) {
     problem error;
     name_job(request, subject);
-    if (!jobs_check_done(&subject->record, &error))
+    if (!jobs_check_done(&subject->record, request->caller.user, &error))
         reply_problem(request, &error);
     else if (rendered)
         send_rendering(request, subject, delivery, rendered);

@@ -134,11 +134,11 @@ void route_job_delete(http_request *request) {
     with_job(request, (const param_spec[]){{0}}, erase);
 }
 
-static void describe_listed(buffer *out, const record *entry) {
+static void describe_listed(buffer *out, const record *entry, const user *reader) {
     const job *live = entry->state == JOB_RUNNING ? jobs_find_live(entry->id) : NULL;
     record shown = *entry;
     shown.progress = live ? live->record.progress : entry->progress;
-    jobs_describe(out, &shown);
+    jobs_describe(out, &shown, reader);
     buffer_add_text(out, "}");
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     store_filter filter;
     char cursor[ID_SIZE];
     record_list page;
-    void (*describe)(buffer *out, const record *entry);
+    record_describer *describe;
 } listing;
 
 void records_refuse_missing(http_request *request, record_kind kind) {
@@ -123,7 +123,7 @@ static void reply_with_page(const listing *search) {
     buffer_format(&out, "{\"%ss\":[", nouns[search->filter.kind]);
     for (size_t i = 0; i < count; i++) {
         buffer_add(&out, ",", i > 0);
-        search->describe(&out, &search->page.items[i]);
+        search->describe(&out, &search->page.items[i], search->request->caller.user);
     }
     if (has_more)
         buffer_format(&out, "],\"next\":\"%s\"}\n", search->page.items[count - 1].id);
@@ -142,8 +142,7 @@ static void after_listing(ledger_task *task) {
     free(search);
 }
 
-void records_list(http_request *request, record_kind kind, const json_t *query,
-                  void (*describe)(buffer *out, const record *entry)) {
+void records_list(http_request *request, record_kind kind, const json_t *query, record_describer *describe) {
     const listing model = {{.work = read_page, .done = after_listing}, request, .describe = describe};
     listing *search = heap_copy(&model, sizeof model);
     store_filter *filter = &search->filter;

@@ -14,8 +14,9 @@ void records_refuse_missing(http_request *request, record_kind kind);
 /* Replies with 204. `live` is the job if it is in memory, where it must have ended; otherwise NULL. */
 void records_erase(http_request *request, record_kind kind, job *live);
 
+typedef void record_describer(buffer *out, const record *entry, const user *reader);
+
 /* Replies with one page, as `query` asks: `state`, `limit` and `after`. */
-void records_list(http_request *request, record_kind kind, const json_t *query,
-                  void (*describe)(buffer *out, const record *entry));
+void records_list(http_request *request, record_kind kind, const json_t *query, record_describer *describe);
 
 #endif

@@ -1,5 +1,6 @@
 /* POST /v1/{op}. A plain synchronous job goes straight to the queue. Others pass first through the thread pool, if they
- * have a file to store or to check, and through the ledger, if they are durable or name something stored. */
+ * have a file to store or to check, and through the ledger, if they are durable or name something stored. One
+ * that is both goes round twice: its pins are made on the ledger, and synced on the pool so that nobody else waits. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ typedef struct {
     upload body;
     bool asynchronous;
     bool durable; /* so is a job with a key, since a repeat of it may ask for a 202 */
+    bool pins_are_synced;
     const char *key;
     json_t *delivery;
     job *made;      /* no other code sees it until it is admitted */
@@ -143,6 +145,15 @@ static void conclude(submission *sent) {
     scheduler_dispatch();
 }
 
+static bool awaits_sync(const submission *sent) {
+    return sent->durable && sent->made->record.pins > 0 && !sent->pins_are_synced && !is_refused(sent);
+}
+
+static void sync_pins(uv_work_t *work) {
+    submission *sent = OWNER_OF(work, submission, file_work);
+    sent->pins_are_synced = references_sync(sent->body.inputs, &sent->made->record, &sent->refusal);
+}
+
 static bool write_job(ledger_task *task, store *records) {
     submission *sent = OWNER_OF(task, submission, task);
     record *entry = &sent->made->record;
@@ -153,12 +164,14 @@ static bool write_job(ledger_task *task, store *records) {
         return true;
     if (!references_pin(sent->body.inputs, &sent->request->caller, entry, task, records, &sent->refusal))
         return false;
-    if (is_refused(sent) || !entry->durable)
+    if (is_refused(sent) || !entry->durable || awaits_sync(sent))
         return true;
     task->writes = sent->made->stored = true;
     entry->request = heap_json_text(sent->made->request);
     return records->put(records, entry, &task->error);
 }
+
+static void after_files(uv_work_t *work, int status);
 
 static void after_write(ledger_task *task) {
     submission *sent = OWNER_OF(task, submission, task);
@@ -166,7 +179,10 @@ static void after_write(ledger_task *task) {
         record_clear(&sent->earlier);
         sent->refusal = task->error;
     }
-    conclude(sent);
+    if (awaits_sync(sent))
+        uv_queue_work(uv_default_loop(), &sent->file_work, sync_pins, after_files);
+    else
+        conclude(sent);
 }
 
 static void consult_store(submission *sent) {

@@ -212,8 +212,12 @@ void folder_discard(const char *path) {
         after_discard(removal);
 }
 
+bool folder_sync_file(const char *path, problem *error) {
+    return sync_path(path) || problem_from_errno(error, errno, "sync the state folder");
+}
+
 bool folder_sync(state_folder folder, problem *error) {
-    return sync_path(folder_path(folder, "").text) || problem_from_errno(error, errno, "sync the state folder");
+    return folder_sync_file(folder_path(folder, "").text, error);
 }
 
 bool folder_write_all(int fd, const void *bytes, size_t size) {

@@ -38,6 +38,7 @@ state_path folder_data_path(const record *entry);
 void folder_discard(const char *path);
 
 /* The rest block. */
+bool folder_sync_file(const char *path, problem *error);
 bool folder_sync(state_folder folder, problem *error);
 bool folder_write_all(int fd, const void *bytes, size_t size);
 void folder_remove_inputs(const record *entry);

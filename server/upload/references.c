@@ -7,6 +7,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "common/json_text.h"
 #include "common/log.h"
 #include "common/params.h"
 #include "common/text.h"
@@ -84,33 +85,33 @@ static bool copy_file(const char *path, int to) {
 }
 
 /* A copy serves for a result in the database, and where the file system has no more links to give. */
-static bool make_pin(const record *target, const char *path, bool durable, problem *error) {
+static bool make_pin(const record *target, const char *path, bool *is_synced, problem *error) {
     const state_path original = folder_data_path(target);
-    const bool linked = target->in_file && link(original.text, path) == 0;
-    if (linked && (!durable || target->durable))
+    if (target->in_file && link(original.text, path) == 0) {
+        *is_synced = target->durable;
         return true;
+    }
     const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool good = fd >= 0;
-    if (good && !linked)
-        good = target->in_file ? copy_file(original.text, fd)
-                               : folder_write_all(fd, target->blocks, target->blocks ? (size_t)target->bytes : 0);
-    good = (good && (!durable || fdatasync(fd) == 0)) || problem_from_errno(error, errno, "keep the job's input");
+    const size_t size = target->blocks ? (size_t)target->bytes : 0;
+    const bool good =
+        (fd >= 0 && (target->in_file ? copy_file(original.text, fd) : folder_write_all(fd, target->blocks, size))) ||
+        problem_from_errno(error, errno, "keep the job's input");
     if (fd >= 0)
         close(fd);
     return good;
 }
 
 /* What the worker needs to read the target, but for where it is; or NULL. */
-static json_t *describe_target(const record *target, const char *output, problem *refusal) {
+static json_t *describe_target(const record *target, const char *output, const user *reader, problem *refusal) {
     if (target->kind == RECORD_DATASET)
-        return json_loads(target->request, 0, NULL);
-    if (!jobs_check_done(target, refusal)) {
+        return json_text_parse(target->request);
+    if (!jobs_check_done(target, reader, refusal)) {
         if (target->state == JOB_FAILED)
             problem_set(refusal, PROBLEM_NOT_FINISHED, "job %s has no result, because it failed: %s", target->id,
                         refusal->detail);
         return NULL;
     }
-    json_t *manifest = json_loads(target->manifest, 0, NULL);
+    json_t *manifest = json_text_parse(target->manifest);
     if (!jobs_find_output(target, manifest, output, refusal)) {
         json_decref(manifest);
         return NULL;
@@ -143,13 +144,14 @@ static bool pin_source(json_t *source, const identity *caller, record *job_entry
         problem_set(refusal, PROBLEM_NOT_FOUND, "there is no %s '%.80s'; it may have expired or been deleted", noun,
                     id);
     else
-        input = describe_target(&target, param_text(source, "output"), refusal);
-    bool good = true;
-    if (input &&
-        make_pin(&target, folder_input_path(job_entry->id, ++job_entry->pins).text, job_entry->durable, refusal)) {
+        input = describe_target(&target, param_text(source, "output"), caller->user, refusal);
+    bool good = true, is_synced = false;
+    if (input && make_pin(&target, folder_input_path(job_entry->id, ++job_entry->pins).text, &is_synced, refusal)) {
         json_object_clear(source);
         json_object_update(source, input);
         json_object_set_new(source, "pin", json_integer(job_entry->pins));
+        if (job_entry->durable && !is_synced)
+            json_object_set_new(source, "unsynced", json_true());
         good = kind != RECORD_DATASET || renew(&target, task, records);
     }
     json_decref(input);
@@ -164,7 +166,17 @@ bool references_pin(json_t *inputs, const identity *caller, record *job_entry, l
     for (size_t i = 0; good && refusal->kind == PROBLEM_NONE && i < json_array_size(all); i++)
         good = pin_source(json_array_get(all, i), caller, job_entry, task, records, refusal);
     json_decref(all);
-    if (good && refusal->kind == PROBLEM_NONE && job_entry->durable && job_entry->pins)
-        folder_sync(FOLDER_INPUTS, refusal);
     return good;
+}
+
+bool references_sync(json_t *inputs, const record *job_entry, problem *error) {
+    json_t *all = all_sources(inputs);
+    bool good = true;
+    for (size_t i = 0; good && i < json_array_size(all); i++) {
+        json_t *source = json_array_get(all, i);
+        if (json_object_del(source, "unsynced") == 0)
+            good = folder_sync_file(folder_input_path(job_entry->id, (int)param_integer(source, "pin")).text, error);
+    }
+    json_decref(all);
+    return good && folder_sync(FOLDER_INPUTS, error);
 }

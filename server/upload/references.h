@@ -20,4 +20,7 @@ bool references_check_files(json_t *inputs, const identity *caller, problem *err
 bool references_pin(json_t *inputs, const identity *caller, record *job_entry, ledger_task *task, store *records,
                     problem *refusal);
 
+/* Makes a durable job's pins survive a power cut. It blocks, for as long as a large result takes to reach the disk. */
+bool references_sync(json_t *inputs, const record *job_entry, problem *error);
+
 #endif

@@ -1,6 +1,7 @@
 """Tokens, users, other sites' pages, Unix sockets and TLS."""
 
 import hashlib
+import io
 import json
 import re
 import signal
@@ -9,6 +10,7 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
 from daemon import BACKEND, BUILD, assert_problem, npy, unused_port, wait_for
 from serving import ONE_AT_A_TIME, all_jobs, dots, dots_in, ended, get, paused, refusal_to_start, submit, upload
@@ -52,6 +54,15 @@ def test_only_the_owner_and_admins_see_a_job_or_dataset(shared):
     assert [len(all_jobs(shared, who)) for who in (ANN, ROOT, BEN)] == [1, 3, 0]
     assert [len(get(shared, "/v1/datasets", who)["datasets"]) for who in (ANN, ROOT, BEN)] == [1, 1, 0]
     assert shared.request("DELETE", f"/v1/jobs/{job}").status_code == 204 and all_jobs(shared, ANN) == []
+
+
+def test_only_the_owner_is_told_the_names_of_a_files_series(shared):
+    np.savez(archive := io.BytesIO(), doe_jane=dots(2), doe_john=dots(3))
+    job = shared.post("ecc", archive.getvalue(), ANN).headers["Topod-Job"]
+    for who in (ANN, ROOT):
+        told = [shared.request("GET", f"/v1/jobs{path}", who).text for path in ("", f"/{job}", f"/{job}/result")]
+        told.append(shared.post("ecc", None, who, image=f"job:{job}").text)
+        assert [("2 series" in text, "doe_jane" in text) for text in told] == [(True, who is ANN)] * 4
 
 
 def test_users_take_turns(shared):

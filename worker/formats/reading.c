@@ -87,7 +87,7 @@ void choice_list_add(choice_list *choices, const char *format, ...) {
 }
 
 topo_status reading_refuse_series(const reading *reading, const choice_list *choices) {
-    return reading_refuse(reading, "the file has %lld series%s; give series as one of %s%s", (long long)choices->count,
+    return reading_refuse(reading, "the file has %lld series%s" PROBLEM_NAMES_FOLLOW "%s%s", (long long)choices->count,
                           param_has(reading->params, "series") ? ", but not that one" : "", choices->text,
                           choices->shown < choices->count ? ", ..." : "");
 }
