@@ -1,6 +1,5 @@
 /* topod-worker: holds one device and serves the daemon's requests (docs/protocol.md). */
 #include <getopt.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/channel.h"
 #include "common/log.h"
+#include "worker/link.h"
 #include "worker/slots.h"
 
 #define REPORT_EVERY_MS 200
@@ -95,30 +96,28 @@ static bool map_arena(shared_arena *arena) {
 static bool report(slot_pool *pool, const topo_device *device) {
     json_t *progress = slots_progress(pool);
     const bool busy = json_array_size(progress) > 0;
-    slots_send(pool, json_pack("{s:s, s:o, s:I, s:I}", "type", "report", "progress", progress, "device_memory_used",
-                               (json_int_t)topo_device_in_use(device, TOPO_DEVICE), "host_memory_used",
-                               (json_int_t)topo_device_in_use(device, TOPO_HOST)));
+    link_send(json_pack("{s:s, s:o, s:I, s:I}", "type", "report", "progress", progress, "device_memory_used",
+                        (json_int_t)topo_device_in_use(device, TOPO_DEVICE), "host_memory_used",
+                        (json_int_t)topo_device_in_use(device, TOPO_HOST)));
     return busy;
 }
 
-static _Noreturn void listen_to_daemon(slot_pool *pool, const slot_options *options) {
+static _Noreturn void listen_to_daemon(slot_pool *pool, topo_device *device) {
     bool active = false, trimmed = true;
     double last_report = 0;
     for (;;) {
-        struct pollfd wake = {.fd = options->channel->wake_self, .events = POLLIN};
-        const int woken = poll(&wake, 1, active ? REPORT_EVERY_MS : trimmed ? -1 : TRIM_AFTER_IDLE_MS);
+        const int woken = link_await(active ? REPORT_EVERY_MS : trimmed ? -1 : TRIM_AFTER_IDLE_MS);
         if (woken > 0) {
-            channel_clear_wake(options->channel);
-            slots_receive(pool);
+            slots_take_messages(pool);
             last_report = active ? last_report : topo_clock_ms();
             active = true;
             trimmed = false;
         } else if (woken == 0 && !active) {
-            topo_device_trim(options->device);
+            topo_device_trim(device);
             trimmed = true;
         }
         if (active && topo_clock_ms() - last_report >= REPORT_EVERY_MS) {
-            active = report(pool, options->device) || woken > 0;
+            active = report(pool, device) || woken > 0;
             last_report = topo_clock_ms();
         }
     }
@@ -136,16 +135,14 @@ int main(int argc, char **argv) {
     signal(SIGINT, SIG_IGN);  /* a terminal sends these to the daemon too, which decides */
     signal(SIGHUP, SIG_IGN);
 
-    channel link;
     char why[TOPO_MESSAGE_SIZE];
     slot_options *slots = &options.slots;
-    if (!channel_inherit(&link) || !map_arena(&slots->arena))
+    if (!link_open() || !map_arena(&slots->arena))
         return give_up(EXIT_FAILURE, "cannot map the daemon's shared memory");
     if (topo_device_open(&options.device, &slots->device, why) != TOPO_OK)
         return give_up(WORKER_EXIT_NO_BACKEND, why);
     if (!topo_device_pin(slots->device, slots->arena.data, slots->arena.size))
         log_line("worker", "warning=\"the arena cannot be page-locked, so copies to the GPU will be slower\"");
-    slots->channel = &link;
     slots->tracing = getenv("TOPOD_TRACE") != NULL;
     slot_pool *pool = slots_start(slots);
     if (!pool)
@@ -153,8 +150,8 @@ int main(int argc, char **argv) {
     topo_device_trim(slots->device);
 
     const topo_device_facts *facts = topo_device_describe(slots->device);
-    slots_send(pool, json_pack("{s:s, s:s, s:s, s:I, s:I}", "type", "ready", "backend",
-                               facts->backend == TOPO_CUDA ? "cuda" : "cpu", "device", facts->name, "device_memory",
-                               (json_int_t)facts->device_budget, "host_memory", (json_int_t)facts->host_budget));
-    listen_to_daemon(pool, slots);
+    link_send(json_pack("{s:s, s:s, s:s, s:I, s:I}", "type", "ready", "backend",
+                        facts->backend == TOPO_CUDA ? "cuda" : "cpu", "device", facts->name, "device_memory",
+                        (json_int_t)facts->device_budget, "host_memory", (json_int_t)facts->host_budget));
+    listen_to_daemon(pool, slots->device);
 }

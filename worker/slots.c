@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/channel.h"
 #include "common/log.h"
+#include "worker/link.h"
 #include "worker/request.h"
 
-#define FULL_RING_PAUSE_US 200
 #define MOST_ATTEMPTS 4
 #define WARM_UP_BYTES ((int64_t)2 << 20)
 #define LINGER_MS 0.5
@@ -30,7 +31,6 @@ typedef struct {
 
 struct slot_pool {
     slot_options options;
-    pthread_mutex_t send_lock, receive_lock;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
     request_queue runs, errands;
@@ -39,40 +39,6 @@ struct slot_pool {
     uint64_t attempts_begun;
     slot slots[];
 };
-
-static json_t *failure_reply(json_int_t ticket, const problem *error) {
-    return json_pack("{s:s, s:I, s:o}", "type", "done", "ticket", ticket, "error", problem_to_json(error));
-}
-
-static void end_for_broken_ring(void) {
-    log_line("worker", "error=\"a ring to or from the daemon is broken\"");
-    _exit(EXIT_FAILURE); /* not exit: other slots are still running, and would see the libraries torn down */
-}
-
-static channel_status send_when_possible(slot_pool *pool, const json_t *message) {
-    channel_status status;
-    pthread_mutex_lock(&pool->send_lock);
-    while ((status = channel_send(pool->options.channel, message)) == CHANNEL_FULL)
-        usleep(FULL_RING_PAUSE_US);
-    pthread_mutex_unlock(&pool->send_lock);
-    return status;
-}
-
-void slots_send(slot_pool *pool, json_t *message) {
-    channel_status status = send_when_possible(pool, message);
-    if (status == CHANNEL_TOO_LARGE) {
-        place_discard(json_object_get(message, "blocks"));
-        place_discard(json_object_get(message, "body"));
-        problem error;
-        problem_set(&error, PROBLEM_TOO_LARGE, "describing the job's inputs takes over 2 MiB; send fewer at a time");
-        json_t *failure = failure_reply(param_integer(message, "ticket"), &error);
-        status = send_when_possible(pool, failure);
-        json_decref(failure);
-    }
-    json_decref(message);
-    if (status != CHANNEL_OK)
-        end_for_broken_ring();
-}
 
 /* Sets `reply` to a new `done` message. */
 static topo_status attempt(slot *self, const json_t *request, json_t **reply) {
@@ -95,7 +61,7 @@ static topo_status attempt(slot *self, const json_t *request, json_t **reply) {
         problem error;
         job_explain(&job, &error);
         json_decref(*reply);
-        *reply = failure_reply(self->ticket, &error);
+        *reply = link_failure(self->ticket, &error);
     }
     job_end(&job);
     return status;
@@ -143,7 +109,7 @@ static void linger(slot_pool *pool, request_queue *queue) {
     while (json_array_size(queue->requests) == 0 && topo_clock_ms() < until) {
         pthread_mutex_unlock(&pool->lock);
         sched_yield();
-        slots_receive(pool);
+        slots_take_messages(pool);
         pthread_mutex_lock(&pool->lock);
     }
     queue->is_watched = false;
@@ -193,7 +159,7 @@ static void *serve_forever(void *argument) {
         json_t *request = take_request(self), *reply;
         for (int made = 1; attempt_in_turn(self, request, made > 1, &reply) && made < MOST_ATTEMPTS; made++)
             json_decref(reply);
-        slots_send(pool, reply);
+        link_send(reply);
         json_decref(request);
     }
     return NULL;
@@ -204,8 +170,6 @@ slot_pool *slots_start(const slot_options *options) {
     if (!pool)
         return NULL;
     pool->options = *options;
-    pthread_mutex_init(&pool->send_lock, NULL);
-    pthread_mutex_init(&pool->receive_lock, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->changed, NULL);
     pthread_cond_init(&pool->runs.filled, NULL);
@@ -258,24 +222,21 @@ static void cancel(slot_pool *pool, json_int_t ticket) {
     if (was_waiting) {
         problem error;
         problem_set(&error, PROBLEM_CANCELLED, "the job was cancelled");
-        slots_send(pool, failure_reply(ticket, &error));
+        link_send(link_failure(ticket, &error));
     }
 }
 
-void slots_receive(slot_pool *pool) {
-    channel_status status;
-    pthread_mutex_lock(&pool->receive_lock);
-    for (json_t *message; (status = channel_receive(pool->options.channel, &message)) == CHANNEL_OK;) {
-        if (param_is(message, "type", "cancel")) {
-            cancel(pool, param_integer(message, "ticket"));
-            json_decref(message);
-        } else {
-            submit(pool, message);
-        }
+static void obey(void *pool, json_t *message) {
+    if (param_is(message, "type", "cancel")) {
+        cancel(pool, param_integer(message, "ticket"));
+        json_decref(message);
+    } else {
+        submit(pool, message);
     }
-    pthread_mutex_unlock(&pool->receive_lock);
-    if (status != CHANNEL_EMPTY)
-        end_for_broken_ring();
+}
+
+void slots_take_messages(slot_pool *pool) {
+    link_receive(obey, pool);
 }
 
 json_t *slots_progress(slot_pool *pool) {

@@ -2,12 +2,10 @@
 #ifndef WORKER_SLOTS_H
 #define WORKER_SLOTS_H
 
-#include "common/channel.h"
 #include "worker/place.h"
 
 typedef struct {
     topo_device *device;
-    channel *channel;
     shared_arena arena;
     int streams;
     uint64_t max_upload;
@@ -20,12 +18,9 @@ typedef struct slot_pool slot_pool;
 slot_pool *slots_start(const slot_options *options);
 
 /* Queues the requests that the daemon has sent, and obeys its cancels. From any thread. */
-void slots_receive(slot_pool *pool);
+void slots_take_messages(slot_pool *pool);
 
 /* A new list of [ticket, fraction] for the requests being served. */
 json_t *slots_progress(slot_pool *pool);
-
-/* Sends a message to the daemon, from any thread, and takes it. */
-void slots_send(slot_pool *pool, json_t *message);
 
 #endif
