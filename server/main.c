@@ -16,6 +16,7 @@
 #include "server/jobs/scheduler.h"
 #include "server/jobs/upkeep.h"
 #include "server/jobs/workers.h"
+#include "server/jobs/write_behind.h"
 #include "server/options.h"
 #include "server/routes/deliver.h"
 #include "server/routes/routes.h"
@@ -73,7 +74,7 @@ static void on_tick(uv_timer_t *heartbeat) {
     if (life.ticks++ % TICKS_PER_UPKEEP == 0) {
         cluster_sweep();
         http_notice_hang_ups();
-        jobs_retry_writes();
+        write_behind_retry();
         upkeep_expire();
     }
 }
@@ -84,7 +85,7 @@ static void begin_stop(void) {
     life.phase = DRAINING;
     life.stop_began = uv_now(uv_default_loop());
     http_drain();
-    jobs_retry_writes();
+    write_behind_retry();
     cluster_leave();
     uv_timer_start(&life.heartbeat, on_tick, 0, STOPPING_TICK_MS);
 }
@@ -137,7 +138,7 @@ static bool start(problem *error) {
     if (listener < 0 || !http_start(listener, routes_resolve, error))
         return false;
     umask(077); /* only now: who may use a Unix socket is the operator's choice */
-    jobs_start(dispatch);
+    write_behind_start(dispatch);
     store *records = store_open(error);
     if (!records)
         return false;

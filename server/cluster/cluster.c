@@ -9,6 +9,7 @@
 #include "server/cluster/watch.h"
 #include "server/jobs/scheduler.h"
 #include "server/jobs/workers.h"
+#include "server/jobs/write_behind.h"
 #include "server/options.h"
 #include "server/store/ledger.h"
 
@@ -128,7 +129,7 @@ static void after_round(ledger_task *task) {
 /* A node claims only what it can start at once, so that a job never waits here while another node is idle. With a
  * backlog of synchronous jobs it still claims one, which then takes its turn among them. */
 static int count_wanted(bool has_claimed_waiting) {
-    if (node.leaving || !workers_any_ready() || jobs_writer_lags() || has_claimed_waiting)
+    if (node.leaving || !workers_any_ready() || write_behind_lags() || has_claimed_waiting)
         return 0;
     return scheduler_queued() > 0 ? 1 : scheduler_room();
 }
@@ -148,7 +149,7 @@ static bool survey_live_jobs(cluster_round *round) {
         if (each->has_row && !record_has_ended(&each->record))
             json_object_set_new(round->expected, each->record.id, json_true());
         if (round->renews && state == JOB_RUNNING && each->record.progress > 0)
-            jobs_save_progress(each);
+            write_behind_progress(each);
         has_claimed_waiting |= each->claimed && state == JOB_QUEUED;
     }
     return has_claimed_waiting;
@@ -168,7 +169,7 @@ void cluster_poll(void) {
                              .waiting = json_object(),
                              .usage = json_object()};
     if (round->renews)
-        jobs_store_all(); /* so that other nodes see long synchronous jobs too */
+        write_behind_all(); /* so that other nodes see long synchronous jobs too */
     buffer_add_text(&round->held, "");
     round->wanted = count_wanted(survey_live_jobs(round));
     watch_list_ids(&round->watched);

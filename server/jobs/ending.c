@@ -7,6 +7,7 @@
 #include "server/jobs/job.h"
 #include "server/jobs/metrics.h"
 #include "server/jobs/workers.h"
+#include "server/jobs/write_behind.h"
 #include "server/options.h"
 
 static int64_t keep_time(const json_t *params) {
@@ -68,7 +69,7 @@ void jobs_end(job *ended, job_state state, json_t *report, int64_t bytes, render
     ended->request = NULL;
     if (!ended->slot)
         arena_give_back(workers_arena(), &ended->upload);
-    jobs_save(ended);
+    write_behind_save(ended);
     jobs_tell_watchers(ended, rendered);
 }
 

@@ -46,6 +46,7 @@ void jobs_release(job *held);
 
 /* Makes it live, and counts its bytes against its owner. */
 void jobs_admit(job *added);
+void jobs_unlist(job *leaving);
 job *jobs_find_live(const char *id);
 
 /* Every live job in turn, from NULL to NULL. */
@@ -61,13 +62,6 @@ void jobs_forget(job *claimed);
 /* Borrowed. Only while it is unfinished. */
 json_t *jobs_request(job *unfinished);
 
-/* Brings the store up to date with a job; the second only if it has been stored before. */
-void jobs_save(job *subject);
-void jobs_save_progress(job *unfinished);
-
-/* Gives every live job a row, so that a listing can come from the store alone. */
-void jobs_store_all(void);
-
 /* Ends it, tells its watchers and writes it behind. Takes `report`. For a done job the record already has its
  * manifest and blocks, whose size is `bytes`. */
 void jobs_end(job *ended, job_state state, json_t *report, int64_t bytes, rendering *rendered);
@@ -78,14 +72,6 @@ json_t *jobs_failure_report(job *ended, const problem *error);
 void jobs_close_record(record *entry, job_state state, json_t *report, int64_t bytes);
 void jobs_announce(const record *entry, const json_t *report);
 void jobs_tell_watchers(job *ended, rendering *rendered);
-
-/* Whether so many ended jobs await the store that no more should start; and why the store refuses them, or NULL. */
-bool jobs_writer_lags(void);
-const problem *jobs_writer_failure(void);
-
-/* `drained` is called when the writer has stopped lagging. */
-void jobs_start(void (*drained)(void));
-void jobs_retry_writes(void);
 
 /* The description of a job, without its closing brace. */
 void jobs_describe(buffer *out, const record *entry, const user *reader);

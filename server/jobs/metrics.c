@@ -7,6 +7,7 @@
 #include "server/cluster/cluster.h"
 #include "server/jobs/scheduler.h"
 #include "server/jobs/workers.h"
+#include "server/jobs/write_behind.h"
 
 #define MOST_OPS 64
 #define STATUS_LIMIT 600
@@ -123,5 +124,5 @@ void metrics_write(buffer *out) {
     if (cluster_describe())
         write_cluster(out, cluster_describe());
     introduce(out, "store_failing", "gauge", "Whether the last write of a job to the database failed.");
-    buffer_format(out, "topod_store_failing %d\n", jobs_writer_failure() != NULL);
+    buffer_format(out, "topod_store_failing %d\n", write_behind_failure() != NULL);
 }

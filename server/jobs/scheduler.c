@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/params.h"
 #include "server/jobs/run_message.h"
+#include "server/jobs/write_behind.h"
 #include "server/options.h"
 
 #define MOST_CRASHES 3
@@ -93,7 +94,7 @@ static void on_lost(worker_slot *slot, slot_loss loss) {
         held->record.crashes += loss == LOSS_ALONE;
         if (held->record.crashes <= MOST_CRASHES) {
             scheduler_add(held, true);
-            jobs_save_progress(held);
+            write_behind_progress(held);
             if (held->claimed) /* only a claim may number the next attempt */
                 scheduler_give_up(held);
         } else {
@@ -152,7 +153,7 @@ static void mark_running(job *next, worker_slot *slot, int64_t now) {
     slot->progress = &jobs_retain(next)->record.progress;
     slot->worker->reserved = is_suspect(next);
     if (!next->claimed)
-        jobs_save_progress(next);
+        write_behind_progress(next);
 }
 
 /* False if the worker's ring has no room just now. */
@@ -177,7 +178,7 @@ static bool hand_over(job *next, worker_slot *slot) {
 }
 
 void scheduler_dispatch(void) {
-    for (list_link *link; !jobs_writer_lags() && (link = fair_queue_peek(&queue));) {
+    for (list_link *link; !write_behind_lags() && (link = fair_queue_peek(&queue));) {
         job *next = OWNER_OF(link, job, queue_link);
         worker_slot *slot = find_slot(next);
         if (!slot || !hand_over(next, slot))

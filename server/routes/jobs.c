@@ -5,6 +5,7 @@
 #include "common/params.h"
 #include "server/cluster/cluster.h"
 #include "server/jobs/scheduler.h"
+#include "server/jobs/write_behind.h"
 #include "server/routes/deliver.h"
 #include "server/routes/records.h"
 #include "server/routes/routes.h"
@@ -146,7 +147,7 @@ void route_job_list(http_request *request) {
     json_t *query = routes_read_query(request, job_list_query);
     if (!query)
         return;
-    jobs_store_all();
+    write_behind_all();
     records_list(request, RECORD_JOB, query, describe_listed);
     json_decref(query);
 }

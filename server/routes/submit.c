@@ -10,6 +10,7 @@
 #include "server/cluster/cluster.h"
 #include "server/http/headers.h"
 #include "server/jobs/scheduler.h"
+#include "server/jobs/write_behind.h"
 #include "server/options.h"
 #include "server/routes/deliver.h"
 #include "server/routes/routes.h"
@@ -54,8 +55,8 @@ static bool check_key(const char *key, problem *error) {
 /* Only a durable job's upload is kept, so only that counts as storage. */
 static bool check_limits(const submission *sent, int64_t upload_size, problem *error) {
     const user *owner = sent->request->caller.user;
-    if (jobs_writer_lags() && jobs_writer_failure()) {
-        *error = *jobs_writer_failure();
+    if (write_behind_lags() && write_behind_failure()) {
+        *error = *write_behind_failure();
         return false;
     }
     return user_may_queue(owner, error) && user_may_store(owner, sent->durable ? upload_size : 0, error);
