@@ -11,11 +11,12 @@
 #include "server/store/ledger.h"
 
 #define PAGE_SIZE 1000
+#define MOST_ERASED_BYTES (16 << 20) /* from the database at once: its log must find room for as many zeros */
 
 static struct {
     ledger_task task;
     record_list expired;
-    bool busy;
+    bool busy, has_more;
 } expiry;
 
 /* A synchronous job's upload died with the daemon, and so did its client's connection. */
@@ -103,8 +104,15 @@ bool upkeep_recover(store *records, problem *error) {
 static bool remove_expired(ledger_task *task, store *records) {
     bool good = records->list_expired(records, timestamp_now(), PAGE_SIZE, &expiry.expired, &task->error);
     task->writes = task->erases = expiry.expired.count > 0;
-    for (size_t i = 0; good && i < expiry.expired.count; i++)
-        good = records->remove(records, expiry.expired.items[i].id, &task->error);
+    size_t count = 0;
+    for (int64_t bytes = 0; good && count < expiry.expired.count && bytes < MOST_ERASED_BYTES; count++) {
+        const record *entry = &expiry.expired.items[count];
+        good = records->remove(records, entry->id, &task->error);
+        bytes += entry->in_file ? 0 : entry->bytes;
+    }
+    expiry.has_more = count == PAGE_SIZE || count < expiry.expired.count;
+    while (good && expiry.expired.count > count)
+        record_clear(&expiry.expired.items[--expiry.expired.count]);
     return good;
 }
 
@@ -120,7 +128,7 @@ static void after_expiry(ledger_task *task) {
         user_named(expiry.expired.items[i].user)->stored -= expiry.expired.items[i].bytes;
     record_list_clear(&expiry.expired);
     expiry.busy = false;
-    if (count == PAGE_SIZE)
+    if (count > 0 && expiry.has_more)
         upkeep_expire();
 }
 

@@ -1,13 +1,19 @@
 /* The store in one SQLite file. A record's serial number is its row id, so new rows go to the end of every index. */
 #include <errno.h>
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "server/base/buffer.h"
+#include "server/store/sqlite_wipe.h"
 #include "server/store/store.h"
 
 #define SCHEMA_VERSION 1
+#define PAGE_BYTES 4096
+#define LOG_RESERVE ((int64_t)64 << 20)
 
 static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192;";
@@ -70,6 +76,7 @@ typedef struct {
     store methods;
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
+    bool limit_is_stale; /* the first transaction has no limit, so that a daemon can start on a nearly full disk */
 } sqlite_store;
 
 static sqlite3 *database_of(store *self) {
@@ -143,15 +150,34 @@ static bool begin(store *self, problem *error) {
 }
 
 static bool commit(store *self, problem *error) {
+    ((sqlite_store *)self)->limit_is_stale = true;
     return execute(self, statement(self, COMMIT), error);
 }
 
 static void rollback(store *self) {
+    ((sqlite_store *)self)->limit_is_stale = true;
     if (!sqlite3_get_autocommit(database_of(self)))
         sqlite3_exec(database_of(self), "ROLLBACK", NULL, NULL, NULL);
 }
 
+/* Even a removal needs room, for the write-ahead log, so the database stops growing before the disk is full. Each new
+ * page is written twice. */
+static void limit_growth(sqlite_store *self) {
+    const char *path = sqlite3_db_filename(self->database, "main");
+    struct stat file;
+    struct statvfs disk;
+    if (!self->limit_is_stale || stat(path, &file) != 0 || statvfs(path, &disk) != 0 || disk.f_blocks == 0)
+        return;
+    self->limit_is_stale = false;
+    const int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) - LOG_RESERVE;
+    char command[64];
+    snprintf(command, sizeof command, "PRAGMA max_page_count = %" PRId64,
+             (file.st_size + (spare > 0 ? spare / 2 : 0)) / PAGE_BYTES);
+    sqlite3_exec(self->database, command, NULL, NULL, NULL);
+}
+
 static bool put(store *self, const record *entry, problem *error) {
+    limit_growth((sqlite_store *)self);
     const record_columns columns = record_to_columns(entry);
     sqlite3_stmt *query = statement(self, PUT);
     int index = 1;
@@ -222,8 +248,10 @@ static bool sum_usage(store *self, json_t *bytes_by_user, problem *error) {
     return conclude(self, query, status, error);
 }
 
-/* secure_delete zeroes the pages, but their older versions stay in the write-ahead log until it is emptied. */
+/* secure_delete zeroes the pages, but their older versions stay in the write-ahead log until it is emptied. The
+ * cache goes too, since its pages have not been wiped. */
 static bool scrub(store *self, problem *error) {
+    sqlite3_db_release_memory(database_of(self));
     return sqlite3_wal_checkpoint_v2(database_of(self), NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) == SQLITE_OK ||
            explain(self, error);
 }
@@ -238,6 +266,7 @@ static void close_store(store *self) {
 static bool prepare_schema(store *self, problem *error) {
     sqlite3 *database = database_of(self);
     sqlite3_stmt *query = NULL;
+    sqlite_wipe_unused_bytes(database);
     if (sqlite3_exec(database, settings, NULL, NULL, NULL) != SQLITE_OK ||
         sqlite3_prepare_v2(database, "PRAGMA user_version", -1, &query, NULL) != SQLITE_OK)
         return explain(self, error);

@@ -1,6 +1,8 @@
 /* The job store's contract. It runs on SQLite, or on the empty PostgreSQL database that TOPOD_TEST_DATABASE names. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "server/base/buffer.h"
 #include "server/store/store.h"
@@ -124,6 +126,46 @@ START_TEST(expiry_and_usage_agree_with_a_scan) {
 }
 END_TEST
 
+#define MARK "erase me"
+#define CHURN 6000
+
+/* Rows that grow and go make SQLite move their neighbours from page to page. */
+static void churn(store *on_disk) {
+    static record all[CHURN];
+    char text[3000];
+    for (int i = 0; i < 3 * CHURN; i++) {
+        const int made = i / 3, near = made - (int)random_below(made < 8 ? made + 1 : 8);
+        record *entry = &all[i % 3 == 0 ? made : near];
+        if (i % 3 == 0)
+            *entry = random_record();
+        const size_t size = i % 3 == 0 ? 300 : 700 + (size_t)random_below(2000);
+        for (size_t at = 0; at <= size; at++)
+            text[at] = (char)(at == size ? 0 : (entry - all) % 3 ? MARK[at % strlen(MARK)] : '-');
+        entry->report = text;
+        assert_stored(i % 3 == 2 ? on_disk->remove(on_disk, entry->id, &error) : on_disk->put(on_disk, entry, &error));
+    }
+    for (int i = 0; i < CHURN; i++)
+        assert_stored(i % 3 == 0 || on_disk->remove(on_disk, all[i].id, &error));
+}
+
+START_TEST(removed_records_leave_nothing_in_the_file) {
+    char path[] = "/tmp/topod-store-XXXXXX";
+    const int fd = mkstemp(path);
+    store *on_disk = store_open_sqlite(path, &error);
+    assert_stored(on_disk && on_disk->begin(on_disk, &error));
+    churn(on_disk);
+    assert_stored(on_disk->commit(on_disk, &error) && on_disk->scrub(on_disk, &error));
+    const size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    char *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    const bool has_kept = memmem(bytes, size, "--------", 8), has_removed = memmem(bytes, size, MARK, strlen(MARK));
+    munmap(bytes, size);
+    on_disk->close(on_disk);
+    close(fd);
+    unlink(path);
+    ck_assert(has_kept && !has_removed);
+}
+END_TEST
+
 /* Whether this node may end the job, first at one time and then at another. */
 static void assert_ends(record *claimed, bool first, bool second) {
     bool applied;
@@ -168,4 +210,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, expiry_and_usage_agree_with_a_scan);
     if (getenv("TOPOD_TEST_DATABASE"))
         tcase_add_test(tests, only_the_holder_ends_a_job_and_only_once);
+    else
+        tcase_add_test(tests, removed_records_leave_nothing_in_the_file);
 }
