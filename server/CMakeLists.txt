@@ -1,4 +1,5 @@
-pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd libuv sqlite3 libpq gnutls)
+pkg_check_modules(SERVER_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74 libuv>=1.34 sqlite3>=3.20 libpq>=12
+                  gnutls)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)

@@ -73,7 +73,7 @@ static void on_tick(uv_timer_t *heartbeat) {
     cluster_poll();
     if (life.ticks++ % TICKS_PER_UPKEEP == 0) {
         cluster_sweep();
-        http_notice_hang_ups();
+        http_tick();
         write_behind_retry();
         upkeep_expire();
     }
@@ -158,6 +158,8 @@ static int serve(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return EXIT_FAILURE;
+    /* libuv's pool has four threads, and an upload holds one for as long as the disk takes to sync it. */
+    setenv("UV_THREADPOOL_SIZE", "32", false);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     watch_signal(&life.terminate, SIGTERM);

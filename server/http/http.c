@@ -33,7 +33,7 @@ static struct {
     uv_timer_t timeout;
     gnutls_datum_t certificate, key;
     list receiving;
-    bool has_resumed, draining;
+    bool must_run, draining;
     int64_t unanswered, suspended;
 } http;
 
@@ -74,7 +74,7 @@ void request_resume(http_request *request) {
         return;
     request->suspended = false;
     http.suspended--;
-    http.has_resumed = true;
+    http.must_run = true;
     MHD_resume_connection(request->connection);
 }
 
@@ -87,11 +87,13 @@ bool request_client_is_gone(const http_request *request) {
 }
 
 /* The library's epoll is edge-triggered, and misses a hang-up that arrives with the last bytes. Shutting the reading
- * side drops nothing, and makes a new edge. */
-void http_notice_hang_ups(void) {
+ * side drops nothing, and makes a new edge. And once it has been at its limit of connections, it listens again only
+ * in the run after the one that closed some. */
+void http_tick(void) {
     for (list_link *link = http.receiving.first; link; link = link->next)
         if (request_client_is_gone(OWNER_OF(link, http_request, link)))
             shutdown(socket_of(OWNER_OF(link, http_request, link)), SHUT_RD);
+    http.must_run = true;
 }
 
 void reply_with(http_request *request, unsigned status, struct MHD_Response *response) {
@@ -127,11 +129,22 @@ static int64_t declared_size(const http_request *request) {
     return size > 0 ? size : 0;
 }
 
+/* Before 1.0, the library would take all that follows for the body, and wait for its end for ever. */
+static bool refuse_if_unframed(http_request *request) {
+    const char *coding = request_header(request, "Transfer-Encoding");
+    if (!coding || strcasecmp(coding, "chunked") == 0)
+        return false;
+    reply_refusal(request, PROBLEM_BAD_REQUEST, "the only Transfer-Encoding is chunked; send a gzipped file as it is");
+    return true;
+}
+
 static int64_t drain_limit(const http_request *request) {
     return LONGEST_DRAIN + (request->caller.user ? options.max_upload : 0);
 }
 
 static enum MHD_Result begin_request(http_request *request, const char *path) {
+    if (refuse_if_unframed(request))
+        return send_reply(request);
     request->declared_size = declared_size(request);
     http.router(request, path);
     refuse_if_draining(request);
@@ -220,7 +233,7 @@ static void on_completed(void *unused, struct MHD_Connection *connection, void *
 }
 
 static void run_daemon(void) {
-    http.has_resumed = false;
+    http.must_run = false;
     MHD_run(http.daemon);
 }
 
@@ -237,10 +250,10 @@ static void on_timeout(uv_timer_t *timeout) {
 /* Nothing wakes the library's epoll for a resumed connection, nor for one with data it has yet to read. */
 static void before_waiting(uv_prepare_t *prepare) {
     (void)prepare;
-    if (http.has_resumed)
+    if (http.must_run)
         run_daemon();
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
-    if (http.has_resumed || MHD_get_timeout(http.daemon, &milliseconds) == MHD_YES)
+    if (http.must_run || MHD_get_timeout(http.daemon, &milliseconds) == MHD_YES)
         uv_timer_start(&http.timeout, on_timeout, milliseconds, 0);
     else
         uv_timer_stop(&http.timeout);

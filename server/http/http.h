@@ -13,8 +13,8 @@ bool http_load_certificate(problem *error);
 /* Takes over the listening descriptor. */
 bool http_start(int listener, http_router *router, problem *error);
 
-/* Frees what half-sent requests hold, once their clients have gone. */
-void http_notice_hang_ups(void);
+/* Once a second. Among other things, it frees what half-sent requests hold once their clients have gone. */
+void http_tick(void);
 
 /* From now on every request that has not fully arrived gets a 503. */
 void http_drain(void);

@@ -66,7 +66,7 @@ class Answer(dict):
 
 
 class Daemon:
-    def __init__(self, folder, *flags, backend=BACKEND, environment=None):
+    def __init__(self, folder, *flags, backend=BACKEND, environment=None, launcher=()):
         folder.mkdir(parents=True, exist_ok=True)
         self.state, self.log, self.port, self.backend = folder / "state", folder / "log", unused_port(), backend
         self.url = f"http://127.0.0.1:{self.port}"
@@ -80,12 +80,12 @@ class Daemon:
             *map(str, flags),
         ]
         self.environment = os.environ | (environment or {})
-        self.headers = {}
+        self.headers, self.command = {}, [*launcher, BUILD / "bin/topod"]
         self.start()
 
     def start(self):
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([BUILD / "bin/topod", *self.flags], stderr=log, env=self.environment)
+            self.process = subprocess.Popen([*self.command, *self.flags], stderr=log, env=self.environment)
         try:
             wait_for(self.is_ready, "topod to be ready")
         except BaseException:
