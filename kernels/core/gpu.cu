@@ -21,7 +21,7 @@ struct gpu_device {
 
 struct gpu_run {
     cudaStream_t lanes[TOPO_LANES];
-    bool lane_used[TOPO_LANES];
+    bool lane_busy[TOPO_LANES]; /* it has been given work since it was last waited for */
     char *staging;
     cudaEvent_t stage_free[STAGES];
     int next_stage;
@@ -29,7 +29,7 @@ struct gpu_run {
 };
 
 cudaStream_t topo_stream(topo_run *run) {
-    run->gpu->lane_used[run->lane] = true;
+    run->gpu->lane_busy[run->lane] = true;
     return run->gpu->lanes[run->lane];
 }
 
@@ -56,22 +56,17 @@ topo_status topo_before_launch(topo_run *run, const void *kernel, size_t shared_
         TOPO_CUDA_TRY(run, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
     }
     if (run->tracing) {
-        cudaStreamCaptureStatus capture;
-        TOPO_CUDA_TRY(run, cudaStreamIsCapturing(topo_stream(run), &capture));
-        if (capture == cudaStreamCaptureStatusNone) {
-            TOPO_TRY(topo_wait(run));
-            run->launch_began = topo_clock_ms();
-        }
+        TOPO_TRY(topo_wait(run));
+        run->launch_began = topo_clock_ms();
     }
     return TOPO_OK;
 }
 
 topo_status topo_after_launch(topo_run *run, const char *name, int line) {
     TOPO_TRY(topo_check_cuda(run, cudaGetLastError(), name));
-    if (run->launch_began > 0) {
+    if (run->tracing) {
         const cudaError_t error = cudaStreamSynchronize(topo_stream(run));
         topo_trace_add(run, name, line, topo_clock_ms() - run->launch_began);
-        run->launch_began = 0;
         return topo_check_cuda(run, error, name);
     }
     return TOPO_OK;
@@ -203,15 +198,16 @@ static void *alloc_device(topo_run *run, size_t size) {
     return error == cudaSuccess ? block : nullptr;
 }
 
+/* Nobody need wait for this, so it leaves an idle lane idle. */
 static void free_device(topo_run *run, void *block) {
-    topo_check_cuda(run, cudaFreeAsync(block, topo_stream(run)), "freeing");
+    topo_check_cuda(run, cudaFreeAsync(block, run->gpu->lanes[run->lane]), "freeing");
 }
 
 /* Waits even if the run has failed, because its memory is about to be reused. */
 static topo_status wait_for_lanes(topo_run *run, bool all_lanes) {
     for (int lane = 0; lane < TOPO_LANES; lane++) {
-        if (lane == run->lane || (all_lanes && run->gpu->lane_used[lane])) {
-            run->gpu->lane_used[lane] = false;
+        if ((all_lanes || lane == run->lane) && run->gpu->lane_busy[lane]) {
+            run->gpu->lane_busy[lane] = false;
             topo_check_cuda(run, cudaStreamSynchronize(run->gpu->lanes[lane]), "a kernel or copy");
         }
     }

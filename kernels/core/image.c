@@ -71,11 +71,17 @@ size_t topo_slab_stream_cost(const topo_image *image) {
     return TOPO_LANES * (voxel_size(image->values) + voxel_size(image->mask) + has_outside(image));
 }
 
+/* An image that fits one box has nothing to overlap, and stays on the caller's lane, where order needs no waiting. */
+static bool takes_turns(const topo_run *run, const topo_slab_stream *stream) {
+    const topo_box whole = topo_whole_box(stream->image.values->grid);
+    return topo_on_gpu(run) && stream->capacity < topo_box_count(&whole);
+}
+
 topo_status topo_slab_stream_open(topo_run *run, const topo_image *image, int64_t capacity, topo_slab_stream *stream) {
     *stream = (topo_slab_stream){.image = *image, .capacity = capacity};
     if (may_refuse(image))
         stream->nonfinite_seen = topo_alloc_zeroed(run, TOPO_DEVICE, 1, sizeof(uint32_t));
-    return topo_wait_all(run);
+    return takes_turns(run, stream) ? topo_wait_all(run) : topo_run_status(run);
 }
 
 /* A lane's buffers are made when it first needs them, so a small image takes only one. */
@@ -94,9 +100,10 @@ topo_status topo_slab_stream_next(topo_run *run, topo_slab_stream *stream, const
     const int lane = stream->next_lane;
     if (topo_box_count(box) > stream->capacity)
         return topo_fail(run, TOPO_INTERNAL, "a box is larger than its stream's capacity");
-    if (topo_on_gpu(run))
+    if (takes_turns(run, stream)) {
         stream->next_lane = (lane + 1) % TOPO_LANES;
-    topo_use_lane(run, lane);
+        topo_use_lane(run, lane);
+    }
     *slab = (topo_slab){0};
     TOPO_TRY(view_box(run, image->values, box, stream->capacity, &stream->spare[lane].values, &slab->values));
     if (image->mask)
@@ -108,8 +115,10 @@ topo_status topo_slab_stream_next(topo_run *run, topo_slab_stream *stream, const
 }
 
 topo_status topo_slab_stream_close(topo_run *run, topo_slab_stream *stream) {
-    topo_wait_all(run);
-    topo_use_lane(run, 0);
+    if (takes_turns(run, stream)) {
+        topo_wait_all(run);
+        topo_use_lane(run, 0);
+    }
     for (int lane = 0; lane < TOPO_LANES; lane++) {
         topo_free(run, stream->spare[lane].values);
         topo_free(run, stream->spare[lane].mask);

@@ -45,14 +45,14 @@ typedef struct {
 /* The device memory that a stream takes for each voxel of its `capacity`, over all lanes. */
 size_t topo_slab_stream_cost(const topo_image *image);
 
-/* `capacity` is the voxel count of the largest box. Work queued before this call is complete after it. */
+/* `capacity` is the voxel count of the largest box. Call it on lane 0, whose work so far precedes every box. */
 topo_status topo_slab_stream_open(topo_run *run, const topo_image *image, int64_t capacity, topo_slab_stream *stream);
 
 /* Moves to the next lane and queues the box on it. The slab serves work queued before the next call. Values that are
  * to be refused as not finite are still in it. */
 topo_status topo_slab_stream_next(topo_run *run, topo_slab_stream *stream, const topo_box *box, topo_slab *slab);
 
-/* Waits for all lanes, returns to lane 0, frees the stream, and fails if a value had to be refused. */
+/* Returns to lane 0, whose later work follows every box. Frees the stream, and fails if a value had to be refused. */
 topo_status topo_slab_stream_close(topo_run *run, topo_slab_stream *stream);
 
 /* The keys (topo/values.h) of the least and greatest values inside. With none inside, lowest > highest. */
