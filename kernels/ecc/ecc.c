@@ -27,8 +27,8 @@ topo_status topo_ecc(topo_run *run, const topo_image *image, const topo_ecc_opti
         return topo_fail(run, TOPO_INVALID, "ecc needs an image with one channel");
     if (ecc_item_count(image, options) > TOPO_ECC_MOST_ITEMS)
         return topo_fail(run, TOPO_TOO_LARGE, "a batch holds at most %ld images; split it", TOPO_ECC_MOST_ITEMS);
-    if (options->threshold_count > INT32_MAX)
-        return topo_fail(run, TOPO_TOO_LARGE, "there may be at most %d thresholds", INT32_MAX);
+    if (options->threshold_count > ECC_MOST_BINS)
+        return topo_fail(run, TOPO_TOO_LARGE, "there may be at most %d thresholds", ECC_MOST_BINS);
     for (int64_t i = 0; i < options->threshold_count; i++)
         if (options->thresholds[i] != options->thresholds[i])
             return topo_fail(run, TOPO_INVALID, "a threshold is NaN");

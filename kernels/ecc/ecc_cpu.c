@@ -20,23 +20,32 @@ static row_piece piece_at(int64_t index, int64_t rows, int64_t width) {
     return (row_piece){row / rows, row % rows, x, topo_min(PIECE, width - x)};
 }
 
+static int64_t ecc_bordered_side(const ecc_tile *tile, int axis) {
+    return tile->side[axis] + 2 * ecc_border(tile, axis);
+}
+
+/* Where the tile's own voxel (z, y, x) lies in `levels`. */
+static int64_t ecc_level_index(const ecc_tile *tile, int64_t z, int64_t y, int64_t x) {
+    return ((z + ecc_border(tile, 0)) * ecc_bordered_side(tile, 1) + y + 1) * ecc_bordered_side(tile, 2) + x + 1;
+}
+
 static int tile_threads(const topo_run *run, const ecc_tile *tile) {
     return topo_threads_for(run, (int64_t)tile->side[0] * tile->side[1] * tile->side[2]);
 }
 
 INLINED void read_places(const ecc_tile *tile, int64_t first, int64_t count, uint64_t *restrict places) {
     const void *values = tile->values;
-    const uint64_t flip = tile->scale.flip;
-    switch (tile->scale.dtype) {
+    const ecc_scale scale = tile->scale;
+    switch (scale.dtype) {
 #define READ_PLACES(id, type, name, kind)                                                                              \
     case id:                                                                                                           \
         for (int64_t i = 0; i < count; i++)                                                                            \
-            places[i] = topo_key_at(values, id, first + i) ^ flip;                                                     \
+            places[i] = topo_key_at(values, id, first + i) ^ scale.flip;                                               \
+        for (int64_t i = 0; scale.binned && i < count; i++)                                                            \
+            places[i] = ecc_bin_of_value(&scale, places[i], (float)((const type *)values)[first + i]);                 \
         break;
         TOPO_FOR_EACH_DTYPE(READ_PLACES)
     }
-    for (int64_t i = 0; tile->scale.binned && i < count; i++)
-        places[i] = ecc_bin(tile->scale.limits, tile->scale.limit_count, places[i]);
 }
 
 /* `piece` is of the bordered tile. */
@@ -63,13 +72,12 @@ TOPO_VECTORISED static void fill_piece(const ecc_tile *tile, row_piece piece) {
     ECC_FOR_EACH_LEVEL_SIZE(STORE_LEVELS)
 }
 
-topo_status ecc_fill_levels_cpu(topo_run *run, const ecc_tile *tile) {
+void ecc_fill_levels_cpu(const topo_run *run, const ecc_tile *tile) {
     const int64_t rows = ecc_bordered_side(tile, 1), width = ecc_bordered_side(tile, 2);
     const int64_t pieces = piece_count(ecc_bordered_side(tile, 0), rows, width);
 #pragma omp parallel for num_threads(tile_threads(run, tile))
     for (int64_t i = 0; i < pieces; i++)
         fill_piece(tile, piece_at(i, rows, width));
-    return TOPO_OK;
 }
 
 TOPO_VECTORISED static void find_changes(const ecc_tile *tile, row_piece piece, int *restrict changes) {

@@ -25,7 +25,7 @@ static int64_t bordered_count(const ecc_sweep *sweep, const int64_t side[3]) {
 static int64_t wanted_voxels(const topo_run *run, const ecc_sweep *sweep) {
     const topo_source *source = sweep->image->values;
     const topo_box whole = topo_whole_box(source->grid);
-    if (sweep->level_size == 0 && topo_source_has_view(run, source, &whole))
+    if (topo_on_gpu(run) && !sweep->image->mask && topo_source_has_view(run, source, &whole))
         return LARGEST_TILE;
     /* A tile's border makes the source decode a further grain on each side. */
     const int64_t rows = 2 * THINNEST_WORTHWHILE * topo_min(source->grain[1], 1024);
@@ -33,7 +33,8 @@ static int64_t wanted_voxels(const topo_run *run, const ecc_sweep *sweep) {
 }
 
 void ecc_plan_sweep(const topo_run *run, ecc_sweep *sweep, size_t visitor_cost) {
-    const size_t cost = topo_slab_stream_cost(sweep->image) + TOPO_LANES * (size_t)sweep->level_size + visitor_cost;
+    const size_t level_cost = topo_on_gpu(run) ? 0 : (size_t)sweep->level_size;
+    const size_t cost = topo_slab_stream_cost(sweep->image) + level_cost + visitor_cost;
     const int64_t limit = topo_min(wanted_voxels(run, sweep), (int64_t)(topo_room(run, TOPO_DEVICE) / 2 / cost));
     const topo_box whole = topo_whole_box(sweep->image->values->grid);
     topo_tiling *tiling = &sweep->tiling;
@@ -67,33 +68,26 @@ static topo_box surround(const ecc_sweep *sweep, const topo_box *box, ecc_tile *
 
 topo_status ecc_run_sweep(topo_run *run, const ecc_sweep *sweep, ecc_visitor visit, void *context) {
     const int64_t capacity = bordered_count(sweep, sweep->tiling.side);
-    void *levels[TOPO_LANES] = {0};
     ecc_tile tile = {.scale = sweep->scale,
                      .is_3d = is_3d(sweep),
                      .is_v = sweep->options->construction == TOPO_CONSTRUCTION_V,
                      .is_batch = sweep->options->batch,
                      .level_size = sweep->level_size};
+    if (!topo_on_gpu(run))
+        tile.levels = topo_alloc(run, TOPO_DEVICE, capacity, (size_t)tile.level_size);
     topo_slab_stream stream;
     TOPO_TRY(topo_slab_stream_open(run, sweep->image, capacity, &stream));
     for (int64_t i = 0; i < sweep->tiling.count; i++) {
         TOPO_TRY(topo_stage(run, "tile", (double)i / (double)sweep->tiling.count));
         const topo_box box = topo_tiling_box(&sweep->tiling, i), slab_box = surround(sweep, &box, &tile);
-        const int lane = stream.next_lane;
         topo_slab slab;
         TOPO_TRY(topo_slab_stream_next(run, &stream, &slab_box, &slab));
         tile.values = slab.values.data;
         tile.inside = slab.inside;
-        if (sweep->level_size) {
-            if (!levels[lane])
-                levels[lane] = topo_alloc(run, TOPO_DEVICE, capacity, (size_t)sweep->level_size);
-            tile.levels = levels[lane];
-            TOPO_TRY(topo_run_status(run));
-            TOPO_TRY(TOPO_ON_BACKEND(ecc_fill_levels, run, &tile));
-        }
+        if (tile.levels)
+            ecc_fill_levels_cpu(run, &tile);
         TOPO_TRY(visit(run, &tile, context));
     }
-    TOPO_TRY(topo_slab_stream_close(run, &stream));
-    for (int lane = 0; lane < TOPO_LANES; lane++)
-        topo_free(run, levels[lane]);
-    return TOPO_OK;
+    topo_free(run, tile.levels);
+    return topo_slab_stream_close(run, &stream);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const topo_image *image;
     const topo_ecc_options *options;
     ecc_scale scale;
-    int level_size; /* 0 if the visitor reads the values themselves */
+    int level_size;
     topo_tiling tiling;
 } ecc_sweep;
 

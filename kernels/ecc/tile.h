@@ -14,6 +14,7 @@ typedef struct {
     bool binned;
     const uint64_t *limits;
     int limit_count;
+    float first_threshold, bins_per_unit; /* to guess a bin from, since thresholds are mostly evenly spaced */
 } ecc_scale;
 
 /* Sides are along z, y, x, and hold fewer than 2^31 voxels in all. */
@@ -27,21 +28,12 @@ typedef struct {
     int start[3], side[3]; /* the tile within it */
     int64_t first_item;    /* the item of the tile's first plane */
     bool is_batch;
-    void *levels; /* the tile with a border of one voxel, in z only if is_3d */
     int level_size;
+    void *levels; /* on the CPU: the tile's levels with a border of one voxel, in z only if is_3d */
 } ecc_tile;
 
 TOPO_HD int ecc_border(const ecc_tile *tile, int axis) {
     return axis > 0 || tile->is_3d;
-}
-
-TOPO_HD int64_t ecc_bordered_side(const ecc_tile *tile, int axis) {
-    return tile->side[axis] + 2 * ecc_border(tile, axis);
-}
-
-/* Where the tile's own voxel (z, y, x) lies in `levels`. */
-TOPO_HD int64_t ecc_level_index(const ecc_tile *tile, int64_t z, int64_t y, int64_t x) {
-    return ((z + ecc_border(tile, 0)) * ecc_bordered_side(tile, 1) + y + 1) * ecc_bordered_side(tile, 2) + x + 1;
 }
 
 TOPO_HD int64_t ecc_item(const ecc_tile *tile, int64_t z) {
@@ -55,6 +47,18 @@ TOPO_HD uint32_t ecc_bin(const uint64_t *limits, int count, uint64_t place) {
         first += limits[first + length / 2 - 1] < place ? length / 2 : 0;
     return count > 0 && limits[first] >= place ? (uint32_t)first : UINT32_MAX;
 }
+
+/* The same, mostly without a search, for the place of `value`. */
+TOPO_HD uint32_t ecc_bin_of_value(const ecc_scale *scale, uint64_t place, float value) {
+    const int count = scale->limit_count;
+    const float estimate = (value - scale->first_threshold) * scale->bins_per_unit + 0.999F;
+    const int guess = estimate >= (float)count ? count : estimate > 0 ? (int)estimate : 0;
+    if ((guess > 0 && scale->limits[guess - 1] >= place) || (guess < count && scale->limits[guess] < place))
+        return ecc_bin(scale->limits, count, place);
+    return guess < count ? (uint32_t)guess : UINT32_MAX;
+}
+
+#define ECC_MOST_BINS ((1 << 23) - 1)
 
 /* Changes summed by item and level. Each of `copies` holds items x bins, in two's complement. */
 typedef struct {
@@ -84,8 +88,6 @@ TOPO_HD uint64_t ecc_tag_change(uint64_t tag) {
     return (ecc_tag(0, tag) ^ sign) - sign;
 }
 
-TOPO_STEP(ecc_fill_levels, const ecc_tile *tile);
-
 /* For levels of 4 bytes. */
 TOPO_STEP(ecc_count_changes, const ecc_tile *tile, const ecc_histogram *histogram);
 
@@ -96,7 +98,9 @@ TOPO_STEP(ecc_list_changes, const ecc_tile *tile, const ecc_change_list *list);
 extern "C" {
 #endif
 
-/* Counts straight from 8-bit values, without levels, for one unmasked image in whole rows aligned to 16 bytes. It
+void ecc_fill_levels_cpu(const topo_run *run, const ecc_tile *tile);
+
+/* Counts 8-bit values four at a time, for one unmasked image in whole rows aligned to 16 bytes. It
  * leaves nonsense in the last bin, which the caller finds from the total. */
 topo_status ecc_count_bytes_cuda(topo_run *run, const ecc_tile *tile, const ecc_histogram *histogram);
 

@@ -140,6 +140,34 @@ START_TEST(curves_equal_cell_counts) {
 }
 END_TEST
 
+START_TEST(images_of_many_patches_equal_cell_counts) {
+    topo_run *run = test_run();
+    for (int trial = 0; trial < 3; trial++) {
+        const int64_t shape[3] = {1 + random_below(4), 6 + random_below(9), 29 + random_below(34)};
+        const example input = random_example(run, (topo_dtype)_i, 3, shape, 4);
+        check_against_cells(run, &input);
+    }
+}
+END_TEST
+
+START_TEST(evenly_spaced_thresholds_equal_cell_counts) {
+    topo_run *run = test_run();
+    example input = random_example(run, _i % 2 ? TOPO_I16 : TOPO_F32, 2, (const int64_t[]){9, 11}, 1);
+    input.options.filtration = _i / 2 ? TOPO_SUPERLEVEL : TOPO_SUBLEVEL;
+    double thresholds[41];
+    for (int i = 0; i < 41; i++)
+        thresholds[i] = 0.7 * (i - 20);
+    for (int i = 0; i < 99; i++) {
+        uint64_t key; /* on a threshold or just beside it, also past both ends */
+        topo_key_at_most(input.values.dtype, 0.7 * (double)(random_below(47) - 23), &key);
+        topo_store_key(input.values.data, input.values.dtype, i, key + (uint64_t)random_below(2));
+    }
+    input.options.thresholds = thresholds;
+    input.options.threshold_count = 41;
+    check_against_cells(run, &input);
+}
+END_TEST
+
 START_TEST(rows_of_packed_bytes_equal_cell_counts) {
     topo_run *run = test_run();
     for (int trial = 0; trial < 60; trial++) {
@@ -203,6 +231,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, curves_equal_cell_counts, 0, TOPO_DTYPE_COUNT);
+    tcase_add_loop_test(tests, images_of_many_patches_equal_cell_counts, 0, TOPO_DTYPE_COUNT);
+    tcase_add_loop_test(tests, evenly_spaced_thresholds_equal_cell_counts, 0, 4);
     tcase_add_test(tests, rows_of_packed_bytes_equal_cell_counts);
     tcase_add_loop_test(tests, a_small_budget_gives_the_same_curve, 0, TOPO_DTYPE_COUNT);
     tcase_add_test(tests, an_exact_curve_past_the_budget_suggests_bins);
