@@ -1,4 +1,4 @@
-/* Checks labels, regions, distances and nearest sites on a volume of more than 2^31 voxels, made on the device.
+/* Checks curves, labels, regions, distances and nearest sites on a volume of more than 2^32 voxels, made on the device.
  *
  *     bench-large_volume cuda|cpu [NZ NY NX]
  *
@@ -9,6 +9,7 @@
 
 #include "core/portable.h"
 #include "topo/distance.h"
+#include "topo/ecc.h"
 #include "topo/label.h"
 
 #define PERIOD 13 /* a wall, and then a cube's side */
@@ -64,16 +65,17 @@ static topo_status check_map(topo_run *run, const topo_array *map, map_kind kind
     for (int64_t sample = 0; sample < SAMPLED_PLANES; sample++) {
         const int64_t z = sample * (grid.nz - 1) / (SAMPLED_PLANES - 1);
         TOPO_TRY(topo_download(run, plane, (char *)map->data + (size_t)z * bytes, bytes));
+#pragma omp parallel for
         for (int64_t i = 0; i < plane_size; i++) {
             const answers all = expected_at(grid, z * plane_size + i);
             const int64_t expected = kind == LABELS ? all.label : kind == DISTANCES ? all.distance : all.nearest;
             if (topo_double_at(plane, map->dtype, i) != (double)expected)
-                return topo_fail(run, TOPO_INTERNAL, "voxel %" PRId64 " has %g, not %" PRId64, z * plane_size + i,
-                                 topo_double_at(plane, map->dtype, i), expected);
+                topo_fail(run, TOPO_INTERNAL, "voxel %" PRId64 " has %g, not %" PRId64, z * plane_size + i,
+                          topo_double_at(plane, map->dtype, i), expected);
         }
     }
     topo_free(run, map->data);
-    return TOPO_OK;
+    return topo_run_status(run);
 }
 
 static topo_status check_regions(topo_run *run, const topo_components *components, topo_grid grid) {
@@ -89,12 +91,28 @@ static topo_status check_regions(topo_run *run, const topo_components *component
     return TOPO_OK;
 }
 
+/* The cubes alone have the Euler characteristic of as many points. A mask makes the GPU take its general kernel. */
+static topo_status check_curve(topo_run *run, const topo_array *values, bool masked) {
+    topo_source source = topo_source_of_array(values);
+    const topo_image image = {.values = &source, .mask = masked ? &source : NULL};
+    const int64_t cubes = cubes_along(source.grid.nz) * cubes_along(source.grid.ny) * cubes_along(source.grid.nx);
+    topo_ecc_curve curve;
+    TOPO_TRY(topo_ecc(run, &image, &(topo_ecc_options){.filtration = TOPO_SUPERLEVEL}, &curve));
+    TOPO_TRY(topo_array_to_host(run, &curve.euler));
+    const int64_t euler = curve.euler.shape[0] ? *(const int64_t *)curve.euler.data : 0;
+    if (euler != cubes)
+        return topo_fail(run, TOPO_INTERNAL, "the curve starts at %" PRId64 ", not %" PRId64, euler, cubes);
+    return TOPO_OK;
+}
+
 static topo_status check_all(topo_run *run, topo_grid grid) {
     topo_slab slab = {0};
     topo_bitmap bitmap;
     topo_components components;
     topo_array labels, distance, nearest;
     TOPO_TRY(make_lattice(run, grid, &slab.values));
+    TOPO_TRY(check_curve(run, &slab.values, false));
+    TOPO_TRY(check_curve(run, &slab.values, true));
     TOPO_TRY(topo_bitmap_pack(run, &slab, topo_foreground_nonzero(TOPO_U8), &bitmap));
     TOPO_TRY(topo_components_find(run, &bitmap, &(topo_label_options){0}, &components));
     TOPO_TRY(topo_components_paint(run, &components, &labels));
@@ -103,13 +121,16 @@ static topo_status check_all(topo_run *run, topo_grid grid) {
     topo_components_free(run, &components);
     topo_free(run, slab.values.data);
 
-    TOPO_TRY(topo_distance(run, &bitmap, &(topo_distance_options){.spacing = {1, 1, 1}}, &distance, &nearest));
+    const topo_distance_options options = {.spacing = {1, 1, 1}};
+    TOPO_TRY(topo_distance(run, &bitmap, &options, &distance, NULL));
     TOPO_TRY(check_map(run, &distance, DISTANCES));
+    puts("curves, labels, regions and distances are right");
+    TOPO_TRY(topo_distance(run, &bitmap, &options, NULL, &nearest));
     return check_map(run, &nearest, NEAREST);
 }
 
 int main(int argc, char **argv) {
-    topo_grid grid = {1301, 1303, 1307};
+    topo_grid grid = {1627, 1631, 1632};
     if (argc == 5)
         grid = (topo_grid){strtoll(argv[2], NULL, 10), strtoll(argv[3], NULL, 10), strtoll(argv[4], NULL, 10)};
     if ((argc != 2 && argc != 5) || (strcmp(argv[1], "cuda") != 0 && strcmp(argv[1], "cpu") != 0) ||
