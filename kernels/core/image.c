@@ -63,12 +63,8 @@ topo_status topo_image_load(topo_run *run, const topo_image *image, topo_slab *s
     return refuse_if_seen(run, nonfinite_seen);
 }
 
-static size_t voxel_size(const topo_source *source) {
-    return source ? topo_dtype_size(source->dtype) * (size_t)source->channels : 0;
-}
-
 size_t topo_slab_stream_cost(const topo_image *image) {
-    return TOPO_LANES * (voxel_size(image->values) + voxel_size(image->mask) + has_outside(image));
+    return TOPO_LANES * (size_t)(topo_voxel_size(image->values) + topo_voxel_size(image->mask) + has_outside(image));
 }
 
 /* An image that fits one box has nothing to overlap, and stays on the caller's lane, where order needs no waiting. */
@@ -88,7 +84,7 @@ topo_status topo_slab_stream_open(topo_run *run, const topo_image *image, int64_
 static topo_status view_box(topo_run *run, topo_source *source, const topo_box *box, int64_t capacity, void **spare,
                             topo_array *array) {
     if (!*spare && !topo_source_has_view(run, source, box))
-        *spare = topo_alloc(run, TOPO_DEVICE, capacity, voxel_size(source));
+        *spare = topo_alloc(run, TOPO_DEVICE, capacity, (size_t)topo_voxel_size(source));
     const void *view;
     TOPO_TRY(topo_source_view(run, source, box, *spare, &view));
     *array = topo_box_array(source, box, view);
@@ -180,7 +176,8 @@ static topo_status move_to_device(topo_run *run, topo_source **source) {
 
 topo_status topo_image_cache(topo_run *run, topo_image *image) {
     const topo_box box = topo_whole_box(image->values->grid);
-    const double bytes = (double)topo_box_count(&box) * (double)(voxel_size(image->values) + voxel_size(image->mask));
+    const double bytes =
+        (double)topo_box_count(&box) * (double)(topo_voxel_size(image->values) + topo_voxel_size(image->mask));
     if (bytes > (double)topo_room(run, TOPO_DEVICE) / 4)
         return topo_run_status(run);
     TOPO_TRY(move_to_device(run, &image->values));

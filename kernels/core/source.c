@@ -24,13 +24,13 @@ int64_t topo_box_count(const topo_box *box) {
     return topo_shape_count(3, box->size);
 }
 
-static int64_t voxel_size(const topo_source *source) {
-    return (int64_t)topo_dtype_size(source->dtype) * source->channels;
+int64_t topo_voxel_size(const topo_source *source) {
+    return source ? (int64_t)topo_dtype_size(source->dtype) * source->channels : 0;
 }
 
 static const char *first_byte(const topo_source *source, const topo_box *box) {
     const int64_t voxel = (box->start[0] * source->grid.ny + box->start[1]) * source->grid.nx + box->start[2];
-    return (const char *)source->resident + voxel * voxel_size(source);
+    return (const char *)source->resident + voxel * topo_voxel_size(source);
 }
 
 static bool is_contiguous(const topo_source *source, const topo_box *box) {
@@ -50,12 +50,12 @@ static bool on_gpu(const topo_run *run, topo_space space) {
 static topo_status read_in_own_space(topo_run *run, topo_source *source, const topo_box *box, void *to) {
     if (!source->resident)
         return source->read(source, run, box, to);
-    const int64_t row_pitch = source->grid.nx * voxel_size(source);
+    const int64_t row_pitch = source->grid.nx * topo_voxel_size(source);
     const row_gather rows = {.from = first_byte(source, box),
                              .to = to,
                              .planes = box->size[0],
                              .rows = box->size[1],
-                             .row_size = box->size[2] * voxel_size(source),
+                             .row_size = box->size[2] * topo_voxel_size(source),
                              .row_pitch = row_pitch,
                              .plane_pitch = row_pitch * source->grid.ny};
     return on_gpu(run, source->space) ? TOPO_ON_BACKEND(gather_rows, run, &rows) : gather_rows_cpu(run, &rows);
@@ -64,7 +64,7 @@ static topo_status read_in_own_space(topo_run *run, topo_source *source, const t
 /* Cuts the box along its first axis that is longer than 1, at multiples of the source's grain. */
 static topo_status decode_and_upload(topo_run *run, topo_source *source, const topo_box *box, char *to) {
     const int axis = box->size[0] > 1 ? 0 : 1;
-    const int64_t layer = topo_box_count(box) / box->size[axis] * voxel_size(source);
+    const int64_t layer = topo_box_count(box) / box->size[axis] * topo_voxel_size(source);
     const int64_t grain = topo_max(source->grain[axis], 1), step = topo_max(DECODED_PIECE / layer / grain, 1) * grain;
     const int64_t end = box->start[axis] + box->size[axis];
     const int buffer_count = box->start[axis] / step == (end - 1) / step ? 1 : 2;
@@ -90,7 +90,7 @@ topo_status topo_source_read(topo_run *run, topo_source *source, const topo_box 
     TOPO_TRY(topo_run_status(run));
     if (on_gpu(run, space) == on_gpu(run, source->space))
         return read_in_own_space(run, source, box, to);
-    const size_t size = (size_t)(topo_box_count(box) * voxel_size(source));
+    const size_t size = (size_t)(topo_box_count(box) * topo_voxel_size(source));
     const bool direct = source->resident && is_contiguous(source, box);
     if (on_gpu(run, space))
         return direct ? topo_upload(run, to, first_byte(source, box), size) : decode_and_upload(run, source, box, to);
@@ -130,8 +130,8 @@ topo_status topo_source_load(topo_run *run, topo_source *source, topo_array *ima
     const topo_box box = topo_whole_box(source->grid);
     void *spare = NULL;
     if (!topo_source_has_view(run, source, &box)) {
-        TOPO_TRY(topo_expect(run, TOPO_DEVICE, (double)topo_box_count(&box) * (double)voxel_size(source)));
-        spare = topo_alloc(run, TOPO_DEVICE, topo_box_count(&box), (size_t)voxel_size(source));
+        TOPO_TRY(topo_expect(run, TOPO_DEVICE, (double)topo_box_count(&box) * (double)topo_voxel_size(source)));
+        spare = topo_alloc(run, TOPO_DEVICE, topo_box_count(&box), (size_t)topo_voxel_size(source));
     }
     const void *view;
     TOPO_TRY(topo_source_view(run, source, &box, spare, &view));

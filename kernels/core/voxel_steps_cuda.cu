@@ -4,12 +4,22 @@
 constexpr int BLOCK = 256;
 constexpr int PER_THREAD = 8;
 
+/* cudaMemcpy2D would take a call for each plane, and refuses rows of 2 GiB. */
+template <typename Word> static topo_status gather_words(topo_run *run, const row_gather job) {
+    const int64_t row_words = job.row_size / sizeof(Word);
+    return TOPO_EACH(run, job.planes * job.rows * row_words, [=] __device__(int64_t word) {
+        const int64_t row = word / row_words;
+        const char *from = job.from + row / job.rows * job.plane_pitch + row % job.rows * job.row_pitch;
+        reinterpret_cast<Word *>(job.to)[word] = reinterpret_cast<const Word *>(from)[word - row * row_words];
+    });
+}
+
 topo_status gather_rows_cuda(topo_run *run, const row_gather *rows) {
-    for (int64_t plane = 0; plane < rows->planes; plane++)
-        TOPO_CUDA_TRY(run, cudaMemcpy2DAsync(rows->to + plane * rows->rows * rows->row_size, rows->row_size,
-                                             rows->from + plane * rows->plane_pitch, rows->row_pitch, rows->row_size,
-                                             rows->rows, cudaMemcpyDeviceToDevice, topo_stream(run)));
-    return TOPO_OK;
+    const uintptr_t offsets = reinterpret_cast<uintptr_t>(rows->from) | reinterpret_cast<uintptr_t>(rows->to) |
+                              rows->row_size | rows->row_pitch | rows->plane_pitch;
+    return offsets % sizeof(uint4) == 0      ? gather_words<uint4>(run, *rows)
+           : offsets % sizeof(uint32_t) == 0 ? gather_words<uint32_t>(run, *rows)
+                                             : gather_words<uint8_t>(run, *rows);
 }
 
 topo_status screen_voxels_cuda(topo_run *run, const screening *job) {

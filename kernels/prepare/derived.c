@@ -4,21 +4,8 @@
 
 #define USUAL_SCRATCH ((int64_t)256 << 20)
 
-static size_t bytes_per_voxel(const topo_source *source) {
-    return topo_dtype_size(source->dtype) * (size_t)source->channels;
-}
-
 topo_dtype topo_float_type(topo_dtype dtype) {
     return topo_dtype_size(dtype) <= 2 || dtype == TOPO_F32 ? TOPO_F32 : TOPO_F64;
-}
-
-topo_status topo_borrow_box(topo_run *run, topo_source *source, const topo_box *box, const void **view,
-                            void **borrowed) {
-    *borrowed = topo_source_has_view(run, source, box)
-                    ? NULL
-                    : topo_alloc(run, TOPO_DEVICE, topo_box_count(box), bytes_per_voxel(source));
-    TOPO_TRY(topo_run_status(run));
-    return topo_source_view(run, source, box, *borrowed, view);
 }
 
 static topo_box box_to_hold(const derived_source *self, const topo_run *run, const topo_box *box) {
@@ -30,17 +17,19 @@ static topo_box box_to_hold(const derived_source *self, const topo_run *run, con
 
 static double bytes_to_borrow(const derived_source *self, const topo_run *run, const topo_box *box) {
     const topo_box held = box_to_hold(self, run, box);
-    const size_t copy = topo_source_has_view(run, self->from, &held) ? 0 : bytes_per_voxel(self->from);
+    const int64_t copy = topo_source_has_view(run, self->from, &held) ? 0 : topo_voxel_size(self->from);
     return (double)topo_box_count(&held) * (double)(copy + self->scratch);
 }
 
 static topo_status fill_box(const derived_source *self, topo_run *run, const topo_box *box, void *to) {
     const topo_box held = box_to_hold(self, run, box);
     if (topo_box_count(&held) == 0)
-        return topo_fill(run, to, 0, (size_t)topo_box_count(box) * bytes_per_voxel(&self->source));
+        return topo_fill(run, to, 0, (size_t)(topo_box_count(box) * topo_voxel_size(&self->source)));
     const void *from;
-    void *borrowed;
-    TOPO_TRY(topo_borrow_box(run, self->from, &held, &from, &borrowed));
+    void *borrowed = NULL;
+    if (!topo_source_has_view(run, self->from, &held))
+        borrowed = topo_alloc(run, TOPO_DEVICE, topo_box_count(&held), (size_t)topo_voxel_size(self->from));
+    TOPO_TRY(topo_source_view(run, self->from, &held, borrowed, &from));
     TOPO_TRY(topo_stage(run, self->kind->stage, 0));
     TOPO_TRY(self->kind->fill(self, run, &held, from, box, to));
     topo_free(run, borrowed);
@@ -72,8 +61,7 @@ static topo_status read_derived(topo_source *source, topo_run *run, const topo_b
     if (!halve(self, run, box, halves))
         return fill_box(self, run, box, to);
     TOPO_TRY(read_derived(source, run, &halves[0], to));
-    return read_derived(source, run, &halves[1],
-                        (char *)to + (size_t)topo_box_count(&halves[0]) * bytes_per_voxel(source));
+    return read_derived(source, run, &halves[1], (char *)to + topo_box_count(&halves[0]) * topo_voxel_size(source));
 }
 
 void *topo_derive(topo_run *run, topo_source **source, const derived_kind *kind) {

@@ -21,15 +21,11 @@ struct derived_source {
     topo_source source;
     const derived_kind *kind;
     topo_source *from;
-    size_t scratch; /* the bytes that `fill` borrows for each voxel of the reach */
+    int64_t scratch; /* the bytes that `fill` borrows for each voxel of the reach */
 };
 
 /* Replaces `source` by a zeroed struct of this kind that is, so far, of the same type and shape. NULL on failure. */
 void *topo_derive(topo_run *run, topo_source **source, const derived_kind *kind);
-
-/* Gives a box on the device, and in `borrowed` what to free after its use. */
-topo_status topo_borrow_box(topo_run *run, topo_source *source, const topo_box *box, const void **view,
-                            void **borrowed);
 
 /* The filters that topo_image_filter chains. */
 topo_status topo_source_resample(topo_run *run, topo_source **source, const topo_regrid *regrid, bool nearest);

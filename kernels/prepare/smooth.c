@@ -96,7 +96,7 @@ topo_status topo_source_smooth(topo_run *run, topo_source **source, const double
     if (!self)
         return topo_run_status(run);
     filter.derived = self->derived;
-    filter.derived.scratch = 2 * topo_dtype_size((*source)->dtype) * (size_t)(*source)->channels;
+    filter.derived.scratch = 2 * topo_voxel_size(*source);
     *self = filter;
     return TOPO_OK;
 }

@@ -88,7 +88,7 @@ END_TEST
 
 START_TEST(any_box_of_a_source_reaches_either_space) {
     topo_run *run = test_run();
-    const int64_t shape[3] = {5, 6, 7};
+    const int64_t shape[3] = {5, 6, 7 + _i};
     const topo_array image = random_array(run, TOPO_I16, 3, shape, 200), copy = device_copy(run, &image);
     for (int trial = 0; trial < 100; trial++) {
         topo_source source = topo_source_of_array(random_below(2) ? &image : &copy);
@@ -177,7 +177,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, sorting_is_stable_and_heeds_only_the_chosen_bits, 0, 8);
     tcase_add_loop_test(tests, sums_count_what_comes_before, 0, 2);
     tcase_add_loop_test(tests, keys_sort_as_values_do_and_bracket_any_number, 0, TOPO_DTYPE_COUNT);
-    tcase_add_test(tests, any_box_of_a_source_reaches_either_space);
+    tcase_add_loop_test(tests, any_box_of_a_source_reaches_either_space, 0, 2);
     tcase_add_test(tests, large_pageable_copies_arrive_whole);
     tcase_add_test(tests, the_budget_holds_and_a_reset_gives_everything_back);
 }

@@ -79,7 +79,8 @@ bool topo_device_pin(topo_device *device, void *memory, size_t size);
 /* Gives cached memory back to the system. */
 void topo_device_trim(topo_device *device);
 
-/* A run is used by the thread that made it, and may be reset and used again. NULL if it cannot be made. */
+/* A run is used by the thread that made it, and may be reset and used again. It makes its GPU that thread's current
+ * CUDA device, which must stay so. NULL if it cannot be made. */
 topo_run *topo_run_create(topo_device *device);
 void topo_run_destroy(topo_run *run);
 
@@ -114,8 +115,8 @@ const uint32_t *topo_cancel_word(const topo_run *run);
 topo_status topo_stage(topo_run *run, const char *name, double progress);
 
 /* `count` uninitialised items, aligned to 64 bytes at least and readable 16 bytes past their end. NULL, with the run
- * failed, past the budget: allocate several, then check topo_run_status once. Host memory may be allocated and freed
- * from any thread. */
+ * failed, past the budget: allocate several, then check topo_run_status once. TOPO_HOST memory may be allocated and
+ * freed from any thread. */
 void *topo_alloc(topo_run *run, topo_space space, int64_t count, size_t item_size);
 void *topo_alloc_zeroed(topo_run *run, topo_space space, int64_t count, size_t item_size);
 void topo_free(topo_run *run, const void *block);

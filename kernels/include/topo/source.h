@@ -32,6 +32,10 @@ struct topo_source {
 };
 
 topo_source topo_source_of_array(const topo_array *image);
+
+/* In bytes, over all channels; 0 for no source. */
+int64_t topo_voxel_size(const topo_source *source);
+
 topo_box topo_whole_box(topo_grid grid);
 int64_t topo_box_count(const topo_box *box);
 
