@@ -3,15 +3,16 @@
 #include <inttypes.h>
 
 #include "core/primitives.h"
-#include "rips/build_steps.h"
 #include "rips/stages.h"
 
 #define MOST_EDGES (RIPS_NONE - 1)
 #define MOST_UNORDERED_POINTS (4 * (int64_t)RIPS_BLOCK)
+#define MOST_TREE_DIMENSIONS 64
+#define BYTES_PER_PAIR 28 /* its distance, and its edge while that is sorted */
 #define SLICE_MS 150
 
-/* Takes a step in slices, sized by the time that the last one took, with a poll for cancel between them. */
-static topo_status take_step(const rips_task *task, const rips_build *build, build_step step, int64_t count,
+/* A slice is sized by the time that the last one took. */
+topo_status rips_take_slices(const rips_task *task, const rips_build *build, build_step step, int64_t count,
                              int64_t cost) {
     topo_run *run = task->run;
     const int64_t first_work = topo_on_gpu(run) ? (int64_t)1 << 34 : (int64_t)topo_threads(run) << 26;
@@ -32,12 +33,12 @@ static topo_status take_step(const rips_task *task, const rips_build *build, bui
     return topo_run_status(run);
 }
 
-static void *on_device(topo_run *run, const void *host, int64_t count, size_t item_size) {
+void *rips_on_device(topo_run *run, const void *host, int64_t count, size_t item_size) {
     topo_array array = topo_vector((void *)host, TOPO_U8, TOPO_HOST, count * (int64_t)item_size);
     return topo_array_to_device(run, &array) == TOPO_OK ? array.data : NULL;
 }
 
-static void *on_host(topo_run *run, void *device, int64_t count, size_t item_size) {
+void *rips_on_host(topo_run *run, void *device, int64_t count, size_t item_size) {
     topo_array array = topo_vector(device, TOPO_U8, TOPO_DEVICE, count * (int64_t)item_size);
     return topo_array_to_host(run, &array) == TOPO_OK ? array.data : NULL;
 }
@@ -58,7 +59,7 @@ static topo_status upload_coordinates(const rips_task *task, rips_build *build) 
             for (int64_t point = first; point < first + LEAF_SIZE; point++)
                 by_axis[axis * stride + point] =
                     point < input->count ? input->coordinates[point * input->dimensions + axis] : 0;
-    build->coordinates = on_device(task->run, by_axis, size, sizeof *by_axis);
+    build->coordinates = rips_on_device(task->run, by_axis, size, sizeof *by_axis);
     return topo_run_status(task->run);
 }
 
@@ -80,10 +81,10 @@ static topo_status select_edges(const rips_task *task, rips_build *build, build_
     const int64_t count = task->input.count;
     uint64_t edge_count;
     build->firsts = topo_alloc(task->run, TOPO_DEVICE, count, sizeof *build->firsts);
-    TOPO_TRY(take_step(task, build, step, count, cost));
+    TOPO_TRY(rips_take_slices(task, build, step, count, cost));
     TOPO_TRY(topo_exclusive_sum_u64(task->run, build->firsts, count, &edge_count));
     TOPO_TRY(allocate_edges(task->run, build, edge_count));
-    return take_step(task, build, step, count, cost);
+    return rips_take_slices(task, build, step, count, cost);
 }
 
 /* The tree grows on the host, so its time is not the device's. */
@@ -94,13 +95,17 @@ static topo_status plant_tree(rips_task *task, rips_tree *tree) {
     return rips_stage(task, "edges", 0);
 }
 
-static topo_status edges_by_tree(rips_task *task, rips_build *build) {
+static topo_status upload_tree(rips_task *task, rips_build *build) {
     rips_tree tree;
     TOPO_TRY(plant_tree(task, &tree));
     TOPO_TRY(upload_coordinates(task, build));
     build->leaf_count = (uint64_t)tree.leaf_count;
-    build->boxes = on_device(task->run, tree.boxes, 4 * tree.leaf_count * build->dimensions, sizeof *tree.boxes);
-    TOPO_TRY(set_limit(task->run, build, fminf(task->options->threshold, tree.cone_radius)));
+    build->boxes = rips_on_device(task->run, tree.boxes, 4 * tree.leaf_count * build->dimensions, sizeof *tree.boxes);
+    return set_limit(task->run, build, fminf(task->options->threshold, tree.cone_radius));
+}
+
+static topo_status edges_by_tree(rips_task *task, rips_build *build) {
+    TOPO_TRY(upload_tree(task, build));
     return select_edges(task, build, STEP_select_in_tree, task->input.count * build->dimensions);
 }
 
@@ -113,12 +118,12 @@ static topo_status edges_by_triangle(rips_task *task, rips_build *build) {
             TOPO_TRY(plant_tree(task, &tree));
         TOPO_TRY(upload_coordinates(task, build));
         build->triangle = topo_alloc(task->run, TOPO_DEVICE, size, sizeof(float));
-        TOPO_TRY(take_step(task, build, STEP_measure_row, count, count * build->dimensions));
+        TOPO_TRY(rips_take_slices(task, build, STEP_measure_row, count, count * build->dimensions));
     } else {
-        build->triangle = on_device(task->run, task->input.lengths, size, sizeof(float));
+        build->triangle = rips_on_device(task->run, task->input.lengths, size, sizeof(float));
     }
     TOPO_TRY(set_limit(task->run, build, task->options->threshold));
-    TOPO_TRY(take_step(task, build, STEP_bound_by_row, count, count));
+    TOPO_TRY(rips_take_slices(task, build, STEP_bound_by_row, count, count));
     return select_edges(task, build, STEP_select_in_row, count);
 }
 
@@ -137,7 +142,20 @@ static topo_status edges_as_given(const rips_task *task, rips_build *build) {
     TOPO_TRY(set_limit(run, build, task->options->threshold));
     TOPO_TRY(topo_sort(run, &(topo_sort_job){build->graph.edges, build->length_keys, sizeof *edges, sizeof(float),
                                              count, .high_bit = 32 + build->graph.vertex_bits}));
-    return take_step(task, build, STEP_sift_edge, count, 1);
+    return rips_take_slices(task, build, STEP_sift_edge, count, 1);
+}
+
+static topo_status edges_of_forest(rips_task *task, rips_build *build) {
+    TOPO_TRY(upload_tree(task, build));
+    TOPO_TRY(rips_span_points(task, build));
+    return edges_as_given(task, build);
+}
+
+/* In many dimensions a tree passes over little, and measuring each pair once is faster while they fit. */
+static bool suits_a_forest(const rips_task *task) {
+    const double bytes = (double)rips_triangle_start(task->input.count) * BYTES_PER_PAIR;
+    return task->options->max_dim == 0 && task->input.count > task->tuning->most_points_without_forest &&
+           (task->input.dimensions <= MOST_TREE_DIMENSIONS || bytes > (double)rips_room(task) / 4);
 }
 
 static topo_status rank_edges(rips_task *task, rips_build *build) {
@@ -147,6 +165,8 @@ static topo_status rank_edges(rips_task *task, rips_build *build) {
     TOPO_TRY(rips_stage(task, "edges", 0));
     if (input->form == TOPO_RIPS_EDGES)
         TOPO_TRY(edges_as_given(task, build));
+    else if (input->form == TOPO_RIPS_POINTS && suits_a_forest(task))
+        TOPO_TRY(edges_of_forest(task, build));
     else if (input->form == TOPO_RIPS_POINTS && isfinite(task->options->threshold) &&
              input->count > task->tuning->most_points_without_tree)
         TOPO_TRY(edges_by_tree(task, build));
@@ -178,8 +198,8 @@ static topo_status make_dense(const rips_task *task, rips_build *build) {
     graph->ranks = topo_alloc(task->run, TOPO_DEVICE, size, sizeof *graph->ranks);
     graph->floors = topo_alloc(task->run, TOPO_DEVICE, count_floors(graph), sizeof *graph->floors);
     TOPO_TRY(topo_fill(task->run, graph->ranks, 0xFF, (size_t)size * sizeof *graph->ranks));
-    TOPO_TRY(take_step(task, build, STEP_enter_in_matrix, graph->edge_count, 16));
-    return take_step(task, build, STEP_survey_row, graph->vertex_count, graph->stride);
+    TOPO_TRY(rips_take_slices(task, build, STEP_enter_in_matrix, graph->edge_count, 16));
+    return rips_take_slices(task, build, STEP_survey_row, graph->vertex_count, graph->stride);
 }
 
 static topo_status make_sparse(const rips_task *task, rips_build *build) {
@@ -188,15 +208,15 @@ static topo_status make_sparse(const rips_task *task, rips_build *build) {
     const int64_t arc_count = 2 * (int64_t)graph->edge_count, start_count = (int64_t)graph->vertex_count + 1;
     graph->ranks = topo_alloc(run, TOPO_DEVICE, arc_count, sizeof *graph->ranks);
     build->arcs = topo_alloc(run, TOPO_DEVICE, arc_count, sizeof *build->arcs);
-    TOPO_TRY(take_step(task, build, STEP_list_arcs, graph->edge_count, 2));
+    TOPO_TRY(rips_take_slices(task, build, STEP_list_arcs, graph->edge_count, 2));
     TOPO_TRY(topo_sort(run, &(topo_sort_job){build->arcs, graph->ranks, sizeof *build->arcs, sizeof *graph->ranks,
                                              arc_count, .high_bit = 2 * graph->vertex_bits}));
     graph->neighbours = topo_alloc(run, TOPO_DEVICE, arc_count, sizeof *graph->neighbours);
     graph->starts = topo_alloc(run, TOPO_DEVICE, start_count, sizeof *graph->starts);
-    TOPO_TRY(take_step(task, build, STEP_find_row_start, start_count, 32));
-    TOPO_TRY(take_step(task, build, STEP_unpack_arc, arc_count, 1));
+    TOPO_TRY(rips_take_slices(task, build, STEP_find_row_start, start_count, 32));
+    TOPO_TRY(rips_take_slices(task, build, STEP_unpack_arc, arc_count, 1));
     topo_free(run, build->arcs);
-    return take_step(task, build, STEP_bound_lune, graph->edge_count, 8);
+    return rips_take_slices(task, build, STEP_bound_lune, graph->edge_count, 8);
 }
 
 static bool suits_a_matrix(const rips_task *task, const rips_graph *graph) {
@@ -208,14 +228,15 @@ static bool suits_a_matrix(const rips_task *task, const rips_graph *graph) {
 
 static topo_status copy_to_host(topo_run *run, rips_graph *graph) {
     const int64_t edges = graph->edge_count, vertices = graph->vertex_count;
-    graph->edges = on_host(run, graph->edges, edges, sizeof *graph->edges);
-    graph->lengths = on_host(run, graph->lengths, edges, sizeof *graph->lengths);
-    graph->ranks = on_host(run, graph->ranks, graph->stride ? vertices * graph->stride : 2 * edges, sizeof(uint32_t));
+    graph->edges = rips_on_host(run, graph->edges, edges, sizeof *graph->edges);
+    graph->lengths = rips_on_host(run, graph->lengths, edges, sizeof *graph->lengths);
+    graph->ranks =
+        rips_on_host(run, graph->ranks, graph->stride ? vertices * graph->stride : 2 * edges, sizeof(uint32_t));
     if (graph->stride) {
-        graph->floors = on_host(run, graph->floors, count_floors(graph), sizeof *graph->floors);
+        graph->floors = rips_on_host(run, graph->floors, count_floors(graph), sizeof *graph->floors);
     } else {
-        graph->neighbours = on_host(run, graph->neighbours, 2 * edges, sizeof *graph->neighbours);
-        graph->starts = on_host(run, graph->starts, vertices + 1, sizeof *graph->starts);
+        graph->neighbours = rips_on_host(run, graph->neighbours, 2 * edges, sizeof *graph->neighbours);
+        graph->starts = rips_on_host(run, graph->starts, vertices + 1, sizeof *graph->starts);
     }
     return topo_run_status(run);
 }

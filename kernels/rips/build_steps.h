@@ -11,6 +11,12 @@
 #define LEAF_SIZE RIPS_BLOCK
 #define POINTS_PER_LANE (LEAF_SIZE / TEAM_SIZE)
 
+#define MOST_TREE_LEVELS 28
+
+/* What a node has for a component if its points are not all in one. */
+#define NO_POINTS RIPS_NONE
+#define MIXED_COMPONENTS (RIPS_NONE - 1)
+
 typedef struct {
     uint32_t limit; /* the bits of the longest length that counts */
     uint32_t widest_lune;
@@ -29,6 +35,11 @@ typedef struct {
     uint64_t leaf_count;       /* a power of 2 */
     float *triangle;
 
+    /* While a forest grows. */
+    const uint32_t *components; /* for each node of the tree, the one that all its points are in; then each point's */
+    uint64_t *offers;           /* for each component: the bits of its shortest edge out, above that edge's point */
+    uint32_t *strangers;        /* for each point that makes an offer, the edge's other end */
+
     uint64_t *firsts; /* for each vertex: how many edges it has to lower ones, and then where they go */
     uint64_t *arcs;   /* of a sparse graph: each edge in both directions, as two packed vertices */
 } rips_build;
@@ -39,6 +50,7 @@ typedef struct {
     X(bound_by_row, true)                                                                                              \
     X(select_in_row, true)                                                                                             \
     X(select_in_tree, true)                                                                                            \
+    X(find_stranger, true)                                                                                             \
     X(sift_edge, false)                                                                                                \
     X(enter_in_matrix, false)                                                                                          \
     X(survey_row, true)                                                                                                \
@@ -160,6 +172,58 @@ TEAM_FN void select_in_tree(const rips_build *build, int64_t point) {
             leaves *= 2;
     }
     finish_selection(build, point, count);
+}
+
+/* The bits of a length that no point of another component undercuts in the node, above the node. */
+TEAM_FN uint64_t rate_node(const rips_build *build, int64_t point, uint32_t own, uint64_t node) {
+    const bool has_strangers = build->components[node] != own && build->components[node] != NO_POINTS;
+    return (uint64_t)(has_strangers ? length_bits(distance_to_box(build, point, node)) : RIPS_NONE) << 32 | node;
+}
+
+/* Lowers `*reach` and sets `*stranger` if the leaf has a point of another component that is nearer than that. */
+TEAM_FN void seek_in_leaf(const rips_build *build, int64_t point, uint32_t leaf, uint32_t *reach, uint32_t *stranger) {
+    const uint32_t *of_point = build->components + 2 * build->leaf_count, first = leaf * LEAF_SIZE + team_lane();
+    uint32_t least = RIPS_NONE, nearest = RIPS_NONE;
+    double sums[POINTS_PER_LANE];
+    measure_leaf(build, point, first, sums);
+    for (uint32_t i = 0; i < POINTS_PER_LANE && first + i < build->graph.vertex_count; i++) {
+        const uint32_t length = length_bits(metric_finish(build->metric, sums[i]));
+        const bool nearer = (length < least) & (of_point[first + i] != of_point[point]);
+        nearest = nearer ? first + i : nearest;
+        least = nearer ? length : least;
+    }
+    const uint32_t shortest = team_min(least);
+    if (shortest < *reach) {
+        *reach = shortest;
+        *stranger = team_min(least == shortest ? nearest : RIPS_NONE);
+    }
+}
+
+/* Offers the edge to the nearest point of another component, unless a shorter one has been offered. Equal ones are
+ * still offered, so that which wins does not depend on timing. */
+TEAM_FN void find_stranger(const rips_build *build, int64_t point) {
+    const uint32_t own = build->components[2 * build->leaf_count + point], leaves = (uint32_t)build->leaf_count;
+    const uint32_t offered = team_min((uint32_t)(topo_atomic_load_u64(&build->offers[own]) >> 32));
+    uint32_t reach = (uint32_t)topo_min(offered, build->tally->limit) + 1, stranger = RIPS_NONE;
+    uint64_t stack[MOST_TREE_LEVELS];
+    stack[0] = 1;
+    for (int depth = 1; depth > 0;) {
+        const uint32_t node = (uint32_t)stack[--depth];
+        if (stack[depth] >> 32 >= reach)
+            continue;
+        if (node >= leaves) {
+            seek_in_leaf(build, point, node - leaves, &reach, &stranger);
+            continue;
+        }
+        const uint64_t left = rate_node(build, point, own, 2 * (uint64_t)node);
+        const uint64_t right = rate_node(build, point, own, 2 * (uint64_t)node + 1);
+        stack[depth++] = left < right ? right : left;
+        stack[depth++] = left < right ? left : right;
+    }
+    if (stranger != RIPS_NONE && team_lane() == 0) {
+        build->strangers[point] = stranger;
+        topo_atomic_min_u64(&build->offers[own], (uint64_t)reach << 32 | (uint64_t)point);
+    }
 }
 
 TEAM_FN bool same_edge(rips_edge a, rips_edge b) {

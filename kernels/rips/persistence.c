@@ -8,6 +8,7 @@
 #include "rips/stages.h"
 
 #define WINDOWS 48
+#define PARTS 8 /* of a window */
 #define EDGES_BETWEEN_POLLS (1 << 20)
 #define MOST_CACHED_APEXES (1 << 20)
 
@@ -40,12 +41,6 @@ static void add_bar_of_cell(rips_task *task, int dim, rips_cell birth, uint32_t 
     add_bar(task, dim, task->graph.edges[cell_edge(birth)].u, cell_edge(birth), death_edge);
 }
 
-static uint32_t find_root(uint32_t *parents, uint32_t vertex) {
-    while (parents[vertex] != vertex)
-        vertex = parents[vertex] = parents[parents[vertex]];
-    return vertex;
-}
-
 /* Every edge of the spanning forest is critical. Leaves the other critical edges, which create loops. */
 static topo_status pair_components(rips_task *task, rips_cells *edges) {
     const uint32_t count = task->graph.vertex_count;
@@ -59,7 +54,7 @@ static topo_status pair_components(rips_task *task, rips_cells *edges) {
         if (i % EDGES_BETWEEN_POLLS == 0)
             TOPO_TRY(rips_stage(task, "components", 0.45));
         const rips_edge edge = task->graph.edges[cell_edge(edges->cells[i])];
-        const uint32_t u = find_root(parents, edge.u), v = find_root(parents, edge.v);
+        const uint32_t u = rips_find_root(parents, edge.u), v = rips_find_root(parents, edge.v);
         parents[topo_max(u, v)] = (uint32_t)topo_min(u, v);
         if (u == v)
             edges->cells[loops++] = edges->cells[i];
@@ -152,24 +147,39 @@ static topo_status close_window(rips_task *task, sweep *state, rips_cells column
     return TOPO_OK;
 }
 
-static topo_status pair_window(rips_task *task, sweep *state, uint32_t first_edge, uint32_t end_edge, double progress) {
+/* Enters the rows before `end_edge`, and pairs what is alive with these columns. */
+static topo_status pair_columns(rips_task *task, sweep *state, rips_cells columns, uint32_t end_edge, double progress) {
     const uint64_t mark = topo_mark(task->run);
     const int64_t end_row = count_before_edge(state->rows.cells, state->rows_entered, state->rows.count, end_edge);
     int64_t count;
     rips_cocycle *cocycles = enter_rows(task, state, end_row, &count);
     if (!cocycles)
         return topo_run_status(task->run);
-    rips_window window = {.dim = state->dim, .rows = {state->rows.cells, end_row}, .first_row = cocycles[0].birth};
-    TOPO_TRY(find_columns(task, state, first_edge, end_edge, &window.columns));
-    if (window.columns.count > 0) {
+    if (count > 0 && columns.count > 0) {
+        rips_window window = {state->dim, {state->rows.cells, end_row}, cocycles[0].birth, columns};
         TOPO_TRY(rips_stage(task, "flow", progress));
         TOPO_TRY(rips_flow(task, &window));
         TOPO_TRY(rips_stage(task, "reduce", progress));
         TOPO_TRY(rips_reduce(task, &window, cocycles, count));
     }
-    TOPO_TRY(close_window(task, state, window.columns, cocycles, count));
+    TOPO_TRY(close_window(task, state, columns, cocycles, count));
     topo_release(task->run, mark, (const void *[]){state->alive, state->words, task->bars.items}, 3);
     return rips_stage(task, "bars", progress);
+}
+
+/* Many columns are taken in parts. Coboundaries that fill in then stay short, and flows stop at later rows. */
+static topo_status pair_window(rips_task *task, sweep *state, uint32_t first_edge, uint32_t end_edge, double progress) {
+    rips_cells all;
+    TOPO_TRY(find_columns(task, state, first_edge, end_edge, &all));
+    const int64_t part = topo_max(task->tuning->least_part, topo_max(all.count / PARTS, state->alive_count / 4));
+    rips_cells rest = all;
+    for (; rest.count > 2 * part; rest.cells += part, rest.count -= part)
+        TOPO_TRY(
+            pair_columns(task, state, (rips_cells){rest.cells, part}, cell_edge(rest.cells[part - 1]) + 1, progress));
+    TOPO_TRY(pair_columns(task, state, rest, end_edge, progress));
+    if (!state->above)
+        topo_free(task->run, all.cells);
+    return topo_run_status(task->run);
 }
 
 /* Leaves in `above`, unless it is NULL, the cells that create classes. */

@@ -6,6 +6,9 @@
 #include "rips/metric.h"
 #include "rips/stages.h"
 
+#define MOST_PROBES 32
+#define POINTS_BETWEEN_POLLS 65536
+
 __attribute__((format(printf, 2, 3))) static topo_status refuse(const rips_task *task, const char *format, ...) {
     char cause[TOPO_MESSAGE_SIZE];
     va_list arguments;
@@ -89,10 +92,47 @@ static topo_status accept_input(rips_task *task) {
     return input->form == TOPO_RIPS_EDGES ? check_edges(task) : check_lengths(task, rips_triangle_start(input->count));
 }
 
+static uint64_t hash_point(const double *coordinates, int64_t dimensions) {
+    uint64_t hash = 0;
+    for (int64_t axis = 0; axis < dimensions; axis++) {
+        uint64_t bits;
+        memcpy(&bits, &coordinates[axis], sizeof bits);
+        hash = (hash ^ hash >> 29 ^ bits ^ bits >> 32) * 0x9E3779B97F4A7C15U;
+    }
+    return hash;
+}
+
+/* A copy changes no bar, but k copies are k^2 edges under any threshold. One that the table misses does no harm. */
+static topo_status drop_copies(rips_task *task) {
+    const int64_t count = task->input.count, dimensions = task->input.dimensions;
+    const int bits = topo_highest_bit((uint64_t)count) + 2;
+    uint32_t *table = topo_alloc_zeroed(task->run, TOPO_HOST, ((int64_t)1 << bits) + MOST_PROBES, sizeof *table);
+    uint32_t *firsts = topo_alloc(task->run, TOPO_HOST, count, sizeof *firsts), kept = 0;
+    for (int64_t point = 0; point < count; point++) {
+        if (point % POINTS_BETWEEN_POLLS == 0)
+            TOPO_TRY(rips_stage(task, "drop copies", 0));
+        const double *all = task->input.coordinates, *own = all + point * dimensions;
+        uint32_t *slot = table + (hash_point(own, dimensions) >> (64 - bits)); /* which holds a point plus 1 */
+        bool is_copy = false;
+        for (int probe = 0; probe < MOST_PROBES && *slot && !is_copy; probe++, slot++)
+            is_copy = memcmp(own, all + (*slot - 1) * dimensions, (size_t)dimensions * sizeof *own) == 0;
+        if (!is_copy) {
+            *slot = (uint32_t)point + 1;
+            firsts[kept++] = (uint32_t)point;
+        }
+    }
+    topo_free(task->run, table);
+    if (kept < count)
+        rips_choose_points(task, firsts, kept);
+    topo_free(task->run, firsts);
+    return topo_run_status(task->run);
+}
+
 topo_status rips_prepare_input(rips_task *task) {
     TOPO_TRY(rips_stage(task, "check input", 0));
     TOPO_TRY(accept_input(task));
-    return rips_subsample(task);
+    TOPO_TRY(rips_subsample(task));
+    return task->input.form == TOPO_RIPS_POINTS ? drop_copies(task) : TOPO_OK;
 }
 
 static topo_status choose_coordinates(rips_task *task, const uint32_t *chosen, int64_t count) {

@@ -4,8 +4,10 @@
 
 const rips_tuning rips_default_tuning = {
     .most_points_without_tree = 4096,
+    .most_points_without_forest = 1024,
     .matrix_entries_per_edge = 128,
     .least_window = 8192,
+    .least_part = 2048,
     .first_room = 65536,
     .least_joined = 4,
     .bars_sorted_at_once = 4096,

@@ -27,10 +27,6 @@ static uint64_t *regrow(topo_run *run, uint64_t *words, uint64_t used, int64_t c
 }
 
 static topo_status make_room(topo_run *run, rips_search *search, uint64_t found, uint64_t room) {
-    if (found >= RIPS_NONE)
-        return topo_fail(run, TOPO_TOO_LARGE,
-                         "there are 2^32 critical simplices or more: set a threshold or lower it, use subsample, or "
-                         "lower max_dim");
     const int64_t capacity = (int64_t)room + (int64_t)search->team_count * WARP_SIZE;
     search->room = room;
     search->high = regrow(run, search->high, found, capacity);
@@ -51,6 +47,11 @@ static topo_status run_to_the_end(const rips_task *task, rips_search *search, ui
         TOPO_TRY(topo_upload(run, search->tally, &tally, sizeof tally));
         TOPO_TRY(TOPO_ON_BACKEND(rips_run_teams, run, search));
         TOPO_TRY(topo_download(run, &tally, search->tally, sizeof tally));
+        if (tally.found >= RIPS_NONE)
+            return topo_fail(
+                run, TOPO_TOO_LARGE,
+                "there are 2^32 critical simplices or more: set a threshold or lower it, use subsample, or "
+                "lower max_dim");
     } while (tally.paused_teams > 0);
     *found = tally.found;
     return TOPO_OK;
@@ -105,7 +106,7 @@ topo_status rips_find_critical(rips_task *task, uint32_t first_edge, uint32_t en
         .scratch = topo_alloc(run, TOPO_DEVICE, teams * scratch_size, sizeof(uint32_t)),
         .tally = topo_alloc(run, TOPO_DEVICE, 1, sizeof(search_tally)),
     };
-    uint64_t count;
+    uint64_t count = 0;
     const double began = topo_clock_ms();
     TOPO_TRY(run_to_the_end(task, &search, &count));
     topo_free(run, search.scratch);

@@ -2,6 +2,7 @@
  *
  *   points.c and its neighbours    check, thin, join and arrange the inputs, on the host
  *   build.c                        distances, ranked edges and their graph, on the device
+ *   forest.c                       for dimension 0 alone, just the edges of a spanning forest
  *   search.c                       the critical simplices of the gradient in lune.h, on the device
  *   flow.c                         their boundaries in the Morse complex, on the host's cores
  *   reduce.c                       persistent cohomology of that small complex, on the host's cores
@@ -10,17 +11,20 @@
 #ifndef TOPO_RIPS_STAGES_H
 #define TOPO_RIPS_STAGES_H
 
+#include "rips/build_steps.h"
 #include "rips/cell.h"
 #include "rips/vector.h"
 #include "topo/rips.h"
 
 /* Choices that change the time and memory, never the bars. Tests use them to take every path with small inputs. */
 typedef struct {
-    int64_t most_points_without_tree; /* with a threshold, more are searched through a k-d tree */
-    int64_t matrix_entries_per_edge;  /* a graph whose matrix would be emptier than this is kept sparse */
-    int64_t least_window;             /* in edges */
-    int64_t first_room;               /* for critical cells, before the search has to pause for more */
-    int64_t least_joined;             /* small inputs in a row that become one graph */
+    int64_t most_points_without_tree;   /* with a threshold, more are searched through a k-d tree */
+    int64_t most_points_without_forest; /* in dimension 0 alone, more get just their spanning forest */
+    int64_t matrix_entries_per_edge;    /* a graph whose matrix would be emptier than this is kept sparse */
+    int64_t least_window;               /* in edges */
+    int64_t least_part;                 /* of a window, in columns */
+    int64_t first_room;                 /* for critical cells, before the search has to pause for more */
+    int64_t least_joined;               /* small inputs in a row that become one graph */
     int64_t bars_sorted_at_once;
     double slice_ms;     /* of the search, between polls for cancel */
     int64_t work_weight; /* multiplies the estimates that decide whether to use all cores */
@@ -74,7 +78,18 @@ static inline bool rips_must_stop(const topo_run *run) {
     return topo_cancelled(run) || topo_run_status(run) != TOPO_OK;
 }
 
-/* Refuses what the interface forbids. For the cosine metric, replaces the points by their directions. Subsamples. */
+static inline uint32_t rips_find_root(uint32_t *parents, uint32_t vertex) {
+    while (parents[vertex] != vertex)
+        vertex = parents[vertex] = parents[parents[vertex]];
+    return vertex;
+}
+
+/* The items where the other side can read them: a copy, unless the backend is the CPU. NULL if the run has failed. */
+void *rips_on_device(topo_run *run, const void *host, int64_t count, size_t item_size);
+void *rips_on_host(topo_run *run, void *device, int64_t count, size_t item_size);
+
+/* Refuses what the interface forbids. For the cosine metric, replaces the points by their directions. Subsamples, and
+ * drops copies of points. */
 topo_status rips_prepare_input(rips_task *task);
 topo_status rips_subsample(rips_task *task);
 
@@ -93,6 +108,13 @@ typedef struct {
 
 /* Reorders the points into the leaves of a k-d tree. */
 topo_status rips_plant_tree(rips_task *task, rips_tree *tree);
+
+/* Takes a step for `count` items, in slices with a poll for cancel between them. */
+topo_status rips_take_slices(const rips_task *task, const rips_build *build, build_step step, int64_t count,
+                             int64_t cost);
+
+/* Replaces the task's points, whose tree is in `build`, by the edges of their minimum spanning forest. */
+topo_status rips_span_points(rips_task *task, const rips_build *build);
 
 /* Sets both of the task's graphs. */
 topo_status rips_build_graph(rips_task *task);

@@ -1,7 +1,6 @@
 /* A k-d tree, so that finding the edges below a threshold does not cost the square of the points.
  *
  * It is a complete binary tree with the root at 1, and its leaves hold the points in order, LEAF_SIZE each. */
-#include "rips/build_steps.h"
 #include "rips/stages.h"
 
 typedef struct {

@@ -12,8 +12,10 @@ static const topo_rips_options plain = {.max_dim = 1, .modulus = 2, .threshold =
 /* Any mixture of the paths that large inputs take. */
 static rips_tuning random_tuning(void) {
     return (rips_tuning){.most_points_without_tree = random_below(2) ? 0 : INT32_MAX,
+                         .most_points_without_forest = INT32_MAX,
                          .matrix_entries_per_edge = random_below(2) ? 0 : INT32_MAX,
                          .least_window = random_below(2) ? 1 + random_below(20) : 1000,
+                         .least_part = random_below(2) ? 1 + random_below(8) : 1000,
                          .first_room = random_below(2) ? 1 : 1000,
                          .bars_sorted_at_once = 1 + random_below(40),
                          .slice_ms = random_below(2) ? 0 : 50,
@@ -133,6 +135,35 @@ START_TEST(points_give_the_bars_of_their_distances) {
     const topo_rips_result ours = barcode(points, options, random_tuning());
     assert_same_bars(ours, barcode(as_triangle(matrix, count), options, rips_default_tuning));
     assert_located(ours, matrix, count);
+}
+END_TEST
+
+/* On a lattice many edges tie, and many points are copies. */
+START_TEST(a_forest_gives_the_components_of_all_distances) {
+    const int count = 1 + (int)random_below(300);
+    const topo_rips_input points = random_points(count, 1 + (int)random_below(4), _i % 2);
+    topo_rips_options options = plain;
+    options.max_dim = 0;
+    options.metric = (topo_metric)(_i % 3);
+    const float *matrix = distances_of(points, options.metric);
+    options.threshold = _i % 4 < 2 ? INFINITY : matrix[random_below((int64_t)count * count)] / 4;
+    rips_tuning tuning = random_tuning();
+    tuning.most_points_without_forest = 0;
+    const topo_rips_result ours = barcode(points, options, tuning);
+    assert_same_bars(ours, barcode(as_triangle(matrix, count), options, rips_default_tuning));
+    assert_located(ours, matrix, count);
+}
+END_TEST
+
+START_TEST(components_and_copies_take_memory_that_follows_the_points) {
+    enum { COUNT = 3000 };
+    topo_rips_options options = plain;
+    options.max_dim = _i;
+    const topo_rips_input points = random_points(COUNT, 2, _i);
+    topo_run *run = test_run_with_budget(2 << 20); /* a ninth of the distances */
+    topo_rips_result result;
+    assert_ok(run, topo_rips(run, &points, 1, &options, &result));
+    ck_assert_int_eq(result.count, _i ? 6 * 6 + 5 * 5 : COUNT);
 }
 END_TEST
 
@@ -368,6 +399,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, random_matrices_match_a_plain_reduction, 0, 180);
     tcase_add_loop_test(tests, points_give_the_bars_of_their_distances, 0, 24);
+    tcase_add_loop_test(tests, a_forest_gives_the_components_of_all_distances, 0, 12);
+    tcase_add_loop_test(tests, components_and_copies_take_memory_that_follows_the_points, 0, 2);
     tcase_add_loop_test(tests, the_order_of_points_and_the_path_taken_change_no_bar, 0, 4);
     tcase_add_test(tests, a_cross_polytope_is_a_sphere_of_any_dimension);
     tcase_add_test(tests, cosine_distance_ignores_length);
