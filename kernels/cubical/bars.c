@@ -48,14 +48,18 @@ topo_status cubical_list_bars(topo_run *run, const morse_complex *morse, topo_cu
     job.loops_end = job.nodes_end + (wants_loops(morse) ? morse->near.link_count : 0);
     set_lengths(&job);
     int64_t count;
-    tally sums;
     TOPO_TRY(
         sort_bars(run, &job, job.loops_end + (wants_dim(morse, grid->dims - 1) ? morse->far.link_count : 0), &count));
-    TOPO_TRY(RUN_COUNT(run, top_bars, count, &job, &sums));
+    tally sums = {.total = count};
+    if (morse->options.top)
+        TOPO_TRY(RUN_COUNT(run, top_bars, count, &job, &sums));
     job.bars = *bars = new_bars(run, &morse->options, sums.total);
     if (births)
         job.births = *births = DEVICE_ARRAY(run, uint32_t, sums.total);
-    RUN_EMIT(run, top_bars, &job, &sums);
+    if (morse->options.top)
+        RUN_EMIT(run, top_bars, &job, &sums);
+    else
+        RUN_EACH(run, emit_bar, count, &job);
     topo_free(run, job.groups);
     topo_free(run, job.candidates);
     return topo_run_status(run);

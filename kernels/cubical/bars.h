@@ -94,7 +94,7 @@ TOPO_HD void group_bar(const listing *job, int64_t row) {
 
 TOPO_HD uint32_t count_top_bars(const listing *job, int64_t row) {
     const int64_t top = job->morse.options.top;
-    return top == 0 || row < top || job->groups[row - top] != job->groups[row];
+    return row < top || job->groups[row - top] != job->groups[row];
 }
 
 TOPO_HD void emit_top_bars(const listing *job, int64_t row, int64_t slot) {
@@ -114,6 +114,10 @@ TOPO_HD void emit_top_bars(const listing *job, int64_t row, int64_t slot) {
         job->births[slot] = found.cell;
 }
 
+TOPO_HD void emit_bar(const listing *job, int64_t row) {
+    emit_top_bars(job, row, row);
+}
+
 typedef struct {
     const int32_t *voxels;
     int32_t *coordinates;
@@ -127,6 +131,7 @@ TOPO_HD void unravel_voxel(const unravelling *job, int64_t row) {
 #define BAR_PASSES(EACH, COLLECT)                                                                                      \
     COLLECT(long_bars, listing)                                                                                        \
     EACH(group_bar, listing)                                                                                           \
+    EACH(emit_bar, listing)                                                                                            \
     COLLECT(top_bars, listing)                                                                                         \
     EACH(unravel_voxel, unravelling)
 BAR_PASSES(DECLARE_EACH, DECLARE_COLLECT)

@@ -91,8 +91,9 @@ typedef struct {
     bool keeps_gradient; /* whether `keys` and each side's `descent` outlive the pairing; the near one stays whole */
 
     /* Ties go by index, which leaves few critical cells. But in a slanting periodic pattern one flow then fans out over
-     * ever more of them. Tracing reports that as `tangled`, and the pairing starts again with ties shuffled. */
-    bool tangled, shuffles_ties;
+     * ever more of them. Tracing reports that as `tangled`, and the pairing starts again with ties in the order
+     * of a nested dissection, whose planes hem the flows in. */
+    bool tangled, dissects;
 
     lattice grid;
     uint32_t *keys; /* for each site; voxels have 1 to `highest_key` */

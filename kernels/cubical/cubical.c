@@ -100,7 +100,7 @@ topo_status cubical_pair(topo_run *run, morse_complex *morse) {
     if (morse->tangled) {
         topo_release(run, mark, NULL, 0);
         *morse = planned;
-        morse->shuffles_ties = true;
+        morse->dissects = true;
         TOPO_TRY(run_stages(run, morse));
     }
     return topo_stage(run, "list bars", 0.85);

@@ -39,7 +39,7 @@ static topo_status number_saddles(topo_run *run, tracing *job, int64_t *count) {
 static bool needs_more_room(topo_run *run, morse_complex *morse, list_pool *pool) {
     const int64_t usual = TANGLED_UNITS_PER_SITE * morse->grid.sites;
     const int64_t most = morse->limits.tangled_units ? morse->limits.tangled_units : usual;
-    morse->tangled = !morse->shuffles_ties && pool->capacity > most && cubical_pool_granted(run, pool) > most;
+    morse->tangled = !morse->dissects && pool->capacity > most && cubical_pool_granted(run, pool) > most;
     return !morse->tangled && cubical_pool_grow(run, pool);
 }
 

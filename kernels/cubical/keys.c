@@ -9,9 +9,9 @@ static topo_status rank_voxels(topo_run *run, keying *job) {
     const int64_t count = job->grid.voxels;
     job->wide_keys = DEVICE_ARRAY(run, uint64_t, count);
     job->ranked_voxels = DEVICE_ARRAY(run, uint32_t, count);
-    if (job->shuffles_ties) {
-        TOPO_TRY(RUN_EACH(run, hash_voxel, count, job));
-        topo_sort(run, &(topo_sort_job){job->wide_keys, job->ranked_voxels, 8, 4, count, 0, HASH_BITS});
+    if (job->dissects) {
+        TOPO_TRY(RUN_EACH(run, dissect_voxel, count, job));
+        topo_sort(run, &(topo_sort_job){job->wide_keys, job->ranked_voxels, 8, 4, count, 0, DEPTH_BITS});
     }
     TOPO_TRY(RUN_EACH(run, read_wide_key, count, job));
     TOPO_TRY(topo_sort(
@@ -25,7 +25,7 @@ static topo_status rank_voxels(topo_run *run, keying *job) {
 topo_status cubical_make_keys(topo_run *run, morse_complex *morse) {
     const topo_dtype dtype = morse->slab.values.dtype;
     const bool backwards = morse->near.dual, masked = morse->slab.inside != NULL;
-    const bool ranked = morse->shuffles_ties || (topo_key_bits(dtype) > 16 && dtype != TOPO_F32);
+    const bool ranked = morse->dissects || (topo_key_bits(dtype) > 16 && dtype != TOPO_F32);
     const bool flipped = backwards != (morse->options.filtration == TOPO_SUPERLEVEL);
     keying job = {
         .grid = morse->grid,
@@ -33,9 +33,9 @@ topo_status cubical_make_keys(topo_run *run, morse_complex *morse) {
         .inside = morse->slab.inside,
         .dtype = dtype,
         .flip = flipped ? topo_highest_key(dtype) : 0,
-        .shuffles_ties = morse->shuffles_ties,
+        .dissects = morse->dissects,
         .span = (uint32_t)(ranked ? morse->grid.voxels - 1 : topo_min((int64_t)topo_highest_key(dtype), FLOAT_SPAN))};
-    const uint32_t masked_keys = !masked ? 0 : morse->shuffles_ties ? job.span + 1 : 1;
+    const uint32_t masked_keys = !masked ? 0 : morse->dissects ? job.span + 1 : 1;
     morse->highest_key = 1 + job.span + masked_keys;
     job.first_key = backwards ? 1 + masked_keys : 1;
     job.first_masked_key = backwards ? 1 : job.span + 2;

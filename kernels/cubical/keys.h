@@ -5,7 +5,7 @@
 
 #include "cubical/complex.h"
 
-#define HASH_BITS 16
+#define DEPTH_BITS 5
 
 typedef struct {
     lattice grid;
@@ -13,7 +13,7 @@ typedef struct {
     const uint8_t *inside;
     topo_dtype dtype;
     uint64_t flip; /* all ones to reverse the order */
-    bool shuffles_ties;
+    bool dissects;
     uint32_t first_key, first_masked_key, span;
     uint32_t *keys;
     uint64_t *wide_keys;
@@ -23,7 +23,7 @@ typedef struct {
 TOPO_HD void place_key(const keying *job, uint32_t voxel, uint32_t offset) {
     const bool inside = !job->inside || job->inside[voxel];
     job->keys[site_of_voxel(&job->grid, voxel)] =
-        inside ? job->first_key + offset : job->first_masked_key + (job->shuffles_ties ? offset : 0);
+        inside ? job->first_key + offset : job->first_masked_key + (job->dissects ? offset : 0);
 }
 
 TOPO_HD void key_narrow_voxel(const keying *job, int64_t voxel) {
@@ -31,14 +31,19 @@ TOPO_HD void key_narrow_voxel(const keying *job, int64_t voxel) {
     place_key(job, (uint32_t)voxel, key < job->span ? (uint32_t)key : job->span);
 }
 
-TOPO_HD void hash_voxel(const keying *job, int64_t voxel) {
-    const uint64_t mixed = (uint64_t)voxel * 0x9E3779B97F4A7C15U;
-    job->wide_keys[voxel] = (mixed ^ mixed >> 29) * 0xBF58476D1CE4E5B9U >> (64 - HASH_BITS);
+/* Nested dissection: the planes that halve the volume come first, then those that halve its parts, and so on. */
+TOPO_HD void dissect_voxel(const keying *job, int64_t voxel) {
+    const uint32_t rows = (uint32_t)voxel / job->grid.nx;
+    const uint32_t at[3] = {(uint32_t)voxel % job->grid.nx, rows % job->grid.ny, rows / job->grid.ny};
+    int64_t depth = 31;
+    for (int axis = 0; axis < 3; axis++)
+        depth = topo_min(depth, at[axis] ? 31 - topo_lowest_bit(at[axis]) : 0);
+    job->wide_keys[voxel] = (uint64_t)depth;
     job->ranked_voxels[voxel] = (uint32_t)voxel;
 }
 
 TOPO_HD void read_wide_key(const keying *job, int64_t place) {
-    const uint32_t voxel = job->shuffles_ties ? job->ranked_voxels[place] : (uint32_t)place;
+    const uint32_t voxel = job->dissects ? job->ranked_voxels[place] : (uint32_t)place;
     const bool inside = !job->inside || job->inside[voxel];
     job->wide_keys[place] = inside ? topo_key_at(job->values, job->dtype, voxel) ^ job->flip : 0;
     job->ranked_voxels[place] = voxel;
@@ -50,7 +55,7 @@ TOPO_HD void key_ranked_voxel(const keying *job, int64_t rank) {
 
 #define KEY_PASSES(EACH, COLLECT)                                                                                      \
     EACH(key_narrow_voxel, keying)                                                                                     \
-    EACH(hash_voxel, keying)                                                                                           \
+    EACH(dissect_voxel, keying)                                                                                        \
     EACH(read_wide_key, keying)                                                                                        \
     EACH(key_ranked_voxel, keying)
 KEY_PASSES(DECLARE_EACH, DECLARE_COLLECT)

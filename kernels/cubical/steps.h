@@ -38,7 +38,7 @@ TOPO_HD uint32_t worker_of(int64_t index) {
 /* What counting leaves for emitting. */
 typedef struct {
     int64_t count, chunks;
-    uint64_t *before; /* chunks + 1 sums */
+    uint64_t *before; /* chunks + 1 sums; until they are summed, each chunk's count and a word that is ignored */
     int64_t total;
 } tally;
 

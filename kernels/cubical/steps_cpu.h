@@ -11,10 +11,10 @@ topo_status cubical_for_chunks(topo_run *run, int64_t count, chunk_function *fun
                                uint64_t *sums);
 
 /* The state is copied, so that the compiler knows that no store changes it. */
-#define DEFINE_CHUNK(function, type, statement)                                                                        \
+#define DEFINE_CHUNK(function, type, first_slot, statement)                                                            \
     __attribute__((flatten)) static void function(const void *shared, int64_t first, int64_t end, uint64_t *sum) {     \
         const type state = *(const type *)shared;                                                                      \
-        uint64_t slot = sum ? *sum : 0;                                                                                \
+        uint64_t slot = first_slot;                                                                                    \
         for (int64_t index = first; index < end; index++) {                                                            \
             statement;                                                                                                 \
         }                                                                                                              \
@@ -23,14 +23,14 @@ topo_status cubical_for_chunks(topo_run *run, int64_t count, chunk_function *fun
     }
 
 #define DEFINE_EACH(name, type)                                                                                        \
-    DEFINE_CHUNK(name##_chunk, type, name(&state, index))                                                              \
+    DEFINE_CHUNK(name##_chunk, type, 0, name(&state, index))                                                           \
     topo_status cubical_##name##_cpu(topo_run *run, int64_t count, const type *state) {                                \
         return cubical_for_chunks(run, count, name##_chunk, state, NULL);                                              \
     }
 
 #define DEFINE_COLLECT(name, type)                                                                                     \
-    DEFINE_CHUNK(count_##name##_chunk, type, slot += count_##name(&state, index))                                      \
-    DEFINE_CHUNK(emit_##name##_chunk, type, const uint32_t own = count_##name(&state, index);                          \
+    DEFINE_CHUNK(count_##name##_chunk, type, 0, slot += count_##name(&state, index))                                   \
+    DEFINE_CHUNK(emit_##name##_chunk, type, *sum, const uint32_t own = count_##name(&state, index);                    \
                  if (own) emit_##name(&state, index, (int64_t)slot); slot += own)                                      \
     topo_status cubical_count_##name##_cpu(topo_run *run, int64_t count, const type *state, tally *sums) {             \
         cubical_tally_begin(run, count, CPU_CHUNK, sums);                                                              \

@@ -33,7 +33,7 @@ template <typename Count> static __device__ __forceinline__ void count_chunk(con
     for (int step = 0; step < WARP_CHUNK; step += 32)
         own += first + step < sums.count ? count(first + step) : 0;
     const uint32_t sum = warp_running_sum(own);
-    if (threadIdx.x % 32 == 31 && sum)
+    if (threadIdx.x % 32 == 31 && chunk < sums.chunks)
         sums.before[chunk] = sum;
 }
 

@@ -120,7 +120,7 @@ START_TEST(small_images_rich_in_ties_match_the_reference) {
 }
 END_TEST
 
-/* A small pool must grow, ties must be shuffled, and long columns must pass from one reducer to the next. */
+/* A small pool must grow, ties must be dissected, and long columns must pass from one reducer to the next. */
 START_TEST(volumes_match_the_reference_whatever_the_limits) {
     topo_run *run = test_run();
     trial given = random_trial(run, TOPO_F32, 3, 12, 18, _i % 2 ? 1000 : 3);
