@@ -10,18 +10,24 @@ topo_status topo_structures_draw(topo_run *run, const topo_array *image, const t
     const painting job = {*cycles, bars->dim, DEVICE_ZEROS(run, uint32_t, topo_ceil_div(voxels, 4))};
     TOPO_TRY(topo_stage(run, "draw", 0.96));
     RUN_EACH(run, paint_voxel, cycles->count, &job);
-    const int64_t steps = cycles->count ? topo_min(dilate, grid.nz + grid.ny + grid.nx) : 0;
-    uint8_t *sides[2] = {(uint8_t *)job.words, steps > 0 ? DEVICE_ARRAY(run, uint8_t, voxels) : NULL};
-    for (int64_t step = 0; step < steps; step++) {
-        const dilation pass = {sides[step % 2], sides[1 - step % 2], (uint32_t)grid.nz, (uint32_t)grid.ny,
-                               (uint32_t)grid.nx};
-        RUN_EACH(run, dilate_voxel, voxels, &pass);
-        topo_wait(run);
-        TOPO_TRY(cubical_poll(run));
+    const int64_t radius = cycles->count ? topo_min(dilate, grid.nz + grid.ny + grid.nx) : 0;
+    uint8_t *own = (uint8_t *)job.words, *spare = radius > 0 ? DEVICE_ARRAY(run, uint8_t, voxels) : NULL;
+    /* A diamond and six copies, each moved by up to half its radius, make a larger one without gaps. */
+    for (int64_t done = 0; done < radius;) {
+        const dilation pass = {own,
+                               spare,
+                               (uint32_t)grid.nz,
+                               (uint32_t)grid.ny,
+                               (uint32_t)grid.nx,
+                               (uint32_t)topo_min(topo_max(done / 2, 1), radius - done)};
+        TOPO_TRY(RUN_EACH(run, dilate_voxel, voxels, &pass));
+        spare = own;
+        own = pass.to;
+        done += pass.reach;
     }
-    topo_free(run, sides[1 - steps % 2]);
+    topo_free(run, spare);
     *drawn = *image;
-    drawn->data = sides[steps % 2];
+    drawn->data = own;
     drawn->dtype = TOPO_U8;
     drawn->space = TOPO_DEVICE;
     return topo_run_status(run);

@@ -19,15 +19,21 @@ typedef struct {
     const uint8_t *from;
     uint8_t *to;
     uint32_t nz, ny, nx;
+    uint32_t reach;
 } dilation;
 
+/* What lies `reach` away along one axis, either way, or at the image's edge if that is nearer. */
+TOPO_HD uint8_t both_ways(const uint8_t *own, uint32_t at, uint32_t size, int64_t stride, uint32_t reach) {
+    const uint32_t back = at < reach ? at : reach, left = size - 1 - at;
+    return own[-stride * back] | own[stride * (left < reach ? left : reach)];
+}
+
 TOPO_HD void dilate_voxel(const dilation *job, int64_t voxel) {
-    const uint32_t rows = (uint32_t)voxel / job->nx, x = (uint32_t)voxel % job->nx, y = rows % job->ny,
-                   z = rows / job->ny;
-    const int64_t row = job->nx, plane = row * job->ny;
-    const uint8_t *at = job->from + voxel;
-    job->to[voxel] = at[0] | at[x ? -1 : 0] | at[x + 1 < job->nx] | at[y ? -row : 0] | at[y + 1 < job->ny ? row : 0] |
-                     at[z ? -plane : 0] | at[z + 1 < job->nz ? plane : 0];
+    const uint32_t rows = (uint32_t)voxel / job->nx;
+    const uint8_t *own = job->from + voxel;
+    job->to[voxel] = *own | both_ways(own, (uint32_t)voxel % job->nx, job->nx, 1, job->reach) |
+                     both_ways(own, rows % job->ny, job->ny, job->nx, job->reach) |
+                     both_ways(own, rows / job->ny, job->nz, (int64_t)job->nx * job->ny, job->reach);
 }
 
 typedef struct {

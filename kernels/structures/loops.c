@@ -47,17 +47,20 @@ topo_status structures_trace_loops(topo_run *run, const chosen_bars *chosen, ent
     TOPO_TRY(build_graph(run, &job, &on_host));
     if (chosen->bar_count > chosen->loop_count)
         start_on_shells(run, morse);
+    TOPO_TRY(topo_stage(run, "search loops", 0.89));
     TOPO_TRY(structures_search_loops(run, &on_host, &passages, &count));
+    TOPO_TRY(topo_stage(run, "walk loops", 0.91));
     topo_array on_device = topo_vector(passages, TOPO_U8, TOPO_PINNED, count * (int64_t)sizeof *passages);
     TOPO_TRY(topo_array_to_device(run, &on_device));
     job.passages = on_device.data;
 
-    tally sums;
-    TOPO_TRY(RUN_COUNT(run, loop_voxels, count, &job, &sums));
-    job.entries = DEVICE_ARRAY(run, uint64_t, sums.total);
-    TOPO_TRY(RUN_EMIT(run, loop_voxels, &job, &sums));
+    uint64_t total;
+    job.starts = DEVICE_ARRAY(run, uint64_t, count);
+    TOPO_TRY(RUN_EACH(run, measure_passage, count, &job));
+    TOPO_TRY(topo_exclusive_sum_u64(run, job.starts, count, &total));
+    *found = (entry_list){job.entries = DEVICE_ARRAY(run, uint64_t, (int64_t)total), (int64_t)total};
+    TOPO_TRY(RUN_EACH(run, write_passage, count, &job));
     topo_release(run, mark, (const void *[]){job.entries}, 1);
-    *found = (entry_list){job.entries, sums.total};
     const int row_bits = bits_to_hold((uint64_t)chosen->loop_count - 1);
-    return topo_sort(run, &(topo_sort_job){job.entries, NULL, 8, 0, sums.total, 0, 32 + row_bits});
+    return topo_sort(run, &(topo_sort_job){job.entries, NULL, 8, 0, found->count, 0, 32 + row_bits});
 }

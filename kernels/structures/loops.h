@@ -37,6 +37,7 @@ typedef struct {
     loop_graph graph;
     uint32_t *arc_nodes;
     const passage *passages;
+    uint64_t *starts; /* for each passage, its first entry */
     uint64_t *entries;
 } loop_tracing;
 
@@ -107,19 +108,21 @@ TOPO_HD uint32_t visit_passage(const loop_tracing *job, int64_t index, uint64_t 
     return count + 1;
 }
 
-TOPO_HD uint32_t count_loop_voxels(const loop_tracing *job, int64_t index) {
-    return visit_passage(job, index, NULL);
+/* Not a COLLECT: passages are few and long, so each needs a thread of its own and should be counted once. */
+TOPO_HD void measure_passage(const loop_tracing *job, int64_t index) {
+    job->starts[index] = visit_passage(job, index, NULL);
 }
 
-TOPO_HD void emit_loop_voxels(const loop_tracing *job, int64_t index, int64_t slot) {
-    visit_passage(job, index, job->entries + slot);
+TOPO_HD void write_passage(const loop_tracing *job, int64_t index) {
+    visit_passage(job, index, job->entries + job->starts[index]);
 }
 
 #define LOOP_PASSES(EACH, COLLECT)                                                                                     \
     EACH(make_arc, loop_tracing)                                                                                       \
     EACH(mark_first_arc, loop_tracing)                                                                                 \
     EACH(read_birth_link, loop_tracing)                                                                                \
-    COLLECT(loop_voxels, loop_tracing)
+    EACH(measure_passage, loop_tracing)                                                                                \
+    EACH(write_passage, loop_tracing)
 LOOP_PASSES(DECLARE_EACH, DECLARE_COLLECT)
 
 #endif

@@ -12,12 +12,14 @@ topo_status structures_trace_shells(topo_run *run, const chosen_bars *chosen, en
                          .births = chosen->births,
                          .first_row = chosen->loop_count,
                          .void_of = DEVICE_ARRAY(run, uint32_t, nodes),
-                         .row_of = DEVICE_ARRAY(run, uint32_t, nodes)};
+                         .row_of = DEVICE_ARRAY(run, uint32_t, nodes),
+                         .void_at = morse->far.descent};
     tally sums;
     RUN_EACH(run, find_survivor, nodes, &job);
     RUN_EACH(run, choose_void, chosen->bar_count - chosen->loop_count, &job);
     cubical_finish_paths(run, job.void_of, nodes, false);
     cubical_finish_paths(run, job.far.descent, job.grid.sites, job.far.dual);
+    RUN_EACH(run, locate_site, job.grid.sites, &job);
     TOPO_TRY(RUN_COUNT(run, shell_voxels, job.grid.voxels, &job, &sums));
     job.entries = DEVICE_ARRAY(run, uint64_t, sums.total);
     TOPO_TRY(RUN_EMIT(run, shell_voxels, &job, &sums));

@@ -12,6 +12,7 @@ typedef struct {
     int64_t first_row;
     uint32_t *void_of; /* for each node, a pointer to the smallest chosen void that holds it, or to node 0 */
     uint32_t *row_of;  /* for each chosen void's node */
+    uint32_t *void_at; /* for each site, that void; it takes the place of the descent */
     uint64_t *entries;
 } shell_tracing;
 
@@ -32,28 +33,35 @@ TOPO_HD void choose_void(const shell_tracing *job, int64_t index) {
     job->row_of[node] = (uint32_t)(job->first_row + index);
 }
 
-#define MOST_AROUND 8
-
-/* The nodes on either side of the facets that the voxel stands for. Under V those are all that have it as a corner.
- * Under T they are the ones that it brings in: toward the neighbours that enter after it. */
-TOPO_HD uint32_t site_around(const shell_tracing *job, uint32_t site, uint32_t which) {
-    const lattice *grid = &job->grid;
-    if (job->far.dual)
-        return site - (which & 1) - (which & 2 ? grid->row : 0) - ((which & 4) && grid->dims == 3 ? grid->plane : 0);
-    if ((int)which >= 2 * grid->dims)
-        return site;
-    const uint32_t stride = stride_of(grid, which / 2), other = which & 1 ? site + stride : site - stride;
-    return job->keys[other] < job->keys[site] || (job->keys[other] == job->keys[site] && other < site) ? other : site;
+TOPO_HD void locate_site(const shell_tracing *job, int64_t site) {
+    job->void_at[site] = ~job->void_of[~job->far.descent[site]];
 }
 
-/* Visits the voids that hold some of the nodes around the voxel but not all. Writes their entries unless `entries` is
+#define MOST_AROUND 8
+
+/* The voids on either side of the facets that the voxel stands for. Under V those are all that have it as a corner.
+ * Under T they are the ones that it brings in: toward the neighbours that enter after it. */
+TOPO_HD uint32_t void_around(const shell_tracing *job, uint32_t site, uint32_t which) {
+    const lattice *grid = &job->grid;
+    const uint32_t *void_at = job->void_at, *keys = job->keys;
+    if (job->far.dual)
+        return void_at[site - (which & 1) - (which & 2 ? grid->row : 0) -
+                       ((which & 4) && grid->dims == 3 ? grid->plane : 0)];
+    if ((int)which >= 2 * grid->dims)
+        return void_at[site];
+    const uint32_t stride = stride_of(grid, which / 2), other = which & 1 ? site + stride : site - stride;
+    const uint32_t own = void_at[site], beyond = void_at[other];
+    return (which & 1 ? keys[other] < keys[site] : keys[other] <= keys[site]) ? beyond : own;
+}
+
+/* Visits the voids that hold some of the sites around the voxel but not all. Writes their entries unless `entries` is
  * NULL, and counts them. */
 TOPO_HD uint32_t visit_shells(const shell_tracing *job, int64_t voxel, uint64_t *entries) {
     const uint32_t site = site_of_voxel(&job->grid, (uint32_t)voxel);
     uint32_t voids[MOST_AROUND];
     UNROLLED
     for (uint32_t which = 0; which < MOST_AROUND; which++)
-        voids[which] = ~job->void_of[~job->far.descent[site_around(job, site, which)]];
+        voids[which] = void_around(job, site, which);
     for (uint32_t count = 0;; count++) {
         uint32_t youngest = 0, differences = 0;
         UNROLLED
@@ -83,6 +91,7 @@ TOPO_HD void emit_shell_voxels(const shell_tracing *job, int64_t voxel, int64_t 
 #define SHELL_PASSES(EACH, COLLECT)                                                                                    \
     EACH(find_survivor, shell_tracing)                                                                                 \
     EACH(choose_void, shell_tracing)                                                                                   \
+    EACH(locate_site, shell_tracing)                                                                                   \
     COLLECT(shell_voxels, shell_tracing)
 SHELL_PASSES(DECLARE_EACH, DECLARE_COLLECT)
 

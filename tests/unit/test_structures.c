@@ -105,6 +105,27 @@ static int64_t steps_between(topo_grid grid, int64_t a, int64_t b) {
            llabs(a / grid.nx / grid.ny - b / grid.nx / grid.ny);
 }
 
+START_TEST(a_voxel_dilates_to_a_diamond_of_any_radius) {
+    topo_run *run = test_run();
+    const topo_grid grid = {_i % 2 ? 1 : 1 + random_below(30), 1 + random_below(30), 1 + random_below(30)};
+    const topo_array image = {.ndim = 3, .shape = {grid.nz, grid.ny, grid.nx}};
+    const int64_t voxels = topo_array_count(&image);
+    int32_t seed = (int32_t)random_below(voxels), row = 0, dim = 1;
+    const topo_cubical_bars bars = {.count = 1, .dim = to_device(run, topo_vector(&dim, TOPO_I32, TOPO_HOST, 1)).data};
+    const topo_cycles cycles = {1, to_device(run, topo_vector(&row, TOPO_I32, TOPO_HOST, 1)).data,
+                                to_device(run, topo_vector(&seed, TOPO_I32, TOPO_HOST, 1)).data};
+    for (int64_t radius = 0; radius < 40; radius++) {
+        topo_array drawn;
+        assert_ok(run, topo_structures_draw(run, &image, &bars, &cycles, radius, &drawn));
+        const uint8_t *bits = read_back(run, drawn.data, TOPO_U8, voxels);
+        int64_t wrong = 0;
+        for (int64_t voxel = 0; voxel < voxels; voxel++)
+            wrong += bits[voxel] != (steps_between(grid, voxel, seed) <= radius) << dim;
+        ck_assert_int_eq(wrong, 0);
+    }
+}
+END_TEST
+
 START_TEST(drawing_dilates_and_masking_fills) {
     topo_run *run = test_run();
     const found_cycles found = find_in_random_image(run, 2 + (_i > 0), 8, false);
@@ -130,5 +151,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_cycle_is_closed_at_birth_and_lasts_until_death, 0, 4);
+    tcase_add_loop_test(tests, a_voxel_dilates_to_a_diamond_of_any_radius, 0, 6);
     tcase_add_loop_test(tests, drawing_dilates_and_masking_fills, 0, 6);
 }
