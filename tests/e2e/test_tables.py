@@ -125,3 +125,26 @@ def test_a_doubtful_table_is_refused_without_quoting_it(server, file, params, wo
 def test_an_error_names_its_item(server):
     assert_problem(server.post("rips", points=[CSV, b"1,2\n3\n"]), 422, "item 1")
     assert_problem(server.post("rips", points=[POINTS + 1] * 5 + [POINTS], metric="cosine"), 422, "item 5")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n\r\n", "\r"])
+def test_a_long_table_keeps_its_order_and_its_line_numbers(server, rng, ending):
+    def sent(lines, **params):
+        return server.post("rips", ending.join(lines).encode(), max_dim=0, format="npy", **params)
+
+    lengths = rng.random(300 * 299 // 2).round(6)
+    expected = server.post("rips", lengths, kind="lower-distance", max_dim=0, format="npy").content
+    assert (
+        sent([" ".join(map(str, row)) for row in np.array_split(lengths, 999)], kind="lower-distance").content
+        == expected
+    )
+    edges = [f"{i};{j};{length:f}" for i, j, length in zip(*np.tril_indices(300, -1), lengths, strict=True)]
+    assert sent(edges, kind="sparse").content == expected
+    for wrong in ("1;2", "1;2;x", "1;2;0,5"):
+        lines = [*edges[:30_000], wrong, *edges[30_000:], wrong]
+        assert_problem(sent(lines, kind="sparse"), 422, f"line {30_000 * len(ending.splitlines()) + 1}")
+
+
+def test_json_numbers_are_read_as_python_writes_them(server):
+    answer = server.run("rips", b"[1e-999, Infinity, 1E999]", kind="lower-distance")
+    assert answer["result"]["bars"]["death"] == [None, None]

@@ -2,13 +2,13 @@
 #include "worker/formats/json_lists.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "worker/formats/decimal.h"
 #include "worker/formats/readers.h"
 
 #define DEEPEST 16
-#define LONGEST_NUMBER 400
+#define NUMBERS_BETWEEN_POLLS 65536
 
 typedef struct {
     const reading *reading;
@@ -21,12 +21,13 @@ typedef struct {
 } parser;
 
 static int peek(parser *lists) {
-    while (lists->at < lists->end && *lists->at && strchr(" \t\r\n", *lists->at))
+    while (lists->at < lists->end &&
+           (*lists->at == ' ' || *lists->at == '\n' || *lists->at == '\r' || *lists->at == '\t'))
         lists->at++;
     return lists->at < lists->end ? *lists->at : -1;
 }
 
-static bool take(parser *lists, const char *token) {
+static inline bool take(parser *lists, const char *token) {
     const size_t length = strlen(token);
     if (peek(lists) != token[0] || (size_t)(lists->end - lists->at) < length || memcmp(lists->at, token, length) != 0)
         return false;
@@ -56,17 +57,9 @@ static bool take_number(parser *lists, double *number) {
         if (take(lists, words[i].word))
             return true;
     }
-    char text[LONGEST_NUMBER + 1], *end;
-    size_t length = 0;
-    for (; length < LONGEST_NUMBER && lists->at + length < lists->end; length++) {
-        if (!lists->at[length] || !strchr("0123456789+-.eE", lists->at[length]))
-            break;
-        text[length] = (char)lists->at[length];
-    }
-    text[length] = '\0';
-    *number = strtod(text, &end);
-    lists->at += end - text;
-    return length > 0 && *end == '\0';
+    const unsigned char *begin = lists->at;
+    lists->at = (const unsigned char *)decimal_parse((const char *)begin, (const char *)lists->end, number);
+    return lists->at > begin;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it */
@@ -80,7 +73,7 @@ static topo_status parse_value(parser *lists, int depth) {
         lists->ndim = depth;
         lists->fits_int32 &= number == floor(number) && number >= INT32_MIN && number <= INT32_MAX;
         lists->numbers[lists->count++] = number;
-        return TOPO_OK;
+        return lists->count % NUMBERS_BETWEEN_POLLS ? TOPO_OK : reading_poll(lists->reading);
     }
     if (depth == DEEPEST)
         return job_fail(lists->reading->job, PROBLEM_BAD_REQUEST, "%s: the JSON is nested over %d levels deep",

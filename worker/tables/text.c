@@ -2,14 +2,12 @@
 
 #include <iconv.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "worker/formats/bytes.h"
-#include "worker/tables/decimal.h"
+#include "worker/formats/decimal.h"
 
 /* A quote that is not closed within this many bytes is an ordinary character. */
 #define LONGEST_QUOTED 65536
-#define LONGEST_NUMBER 400
 #define END_OF_FILE_MARK 0x1A
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define MINUS_SIGN "\xE2\x88\x92"
@@ -177,10 +175,10 @@ bool text_row_holds(text_row row, char separator) {
     return false;
 }
 
-/* For numbers with a plus or a typeset minus, a decimal comma, Fortran's exponent, or a value past a double's range. */
+/* For numbers with a plus or a typeset minus, a decimal comma or Fortran's exponent. */
 static bool read_respelled(text_cell cell, bool takes_decimal_comma, double *number) {
-    char text[LONGEST_NUMBER + 1], *to = text, *end;
-    if (cell.end - cell.begin > LONGEST_NUMBER)
+    char text[LONGEST_DECIMAL + 1], *to = text;
+    if (cell.end - cell.begin > LONGEST_DECIMAL)
         return false;
     for (const char *at = cell.begin; at < cell.end; at++) {
         const bool is_minus = starts_with(at, cell.end, MINUS_SIGN);
@@ -189,15 +187,13 @@ static bool read_respelled(text_cell cell, bool takes_decimal_comma, double *num
         at += is_minus ? strlen(MINUS_SIGN) - 1 : 0;
     }
     *to = '\0';
-    if (decimal_parse(text + (text[0] == '+' && text[1] != '-'), to, number))
-        return true;
-    *number = strtod(text, &end);
-    return end == to && text[strspn(text, "0123456789+-.eE")] == '\0';
+    const char *begin = text + (text[0] == '+' && text[1] != '-');
+    return begin < to && decimal_parse(begin, to, number) == to;
 }
 
 cell_kind text_cell_read(text_cell cell, bool takes_decimal_comma, double *number) {
     const size_t size = (size_t)(cell.end - cell.begin);
-    if (size > 0 && decimal_parse(cell.begin, cell.end, number))
+    if (size > 0 && decimal_parse(cell.begin, cell.end, number) == cell.end)
         return memchr(cell.begin, '.', size) ? CELL_WITH_POINT : CELL_WITHOUT_MARK;
     if (size > 0 && read_respelled(cell, takes_decimal_comma, number))
         return memchr(cell.begin, ',', size)   ? CELL_WITH_COMMA
