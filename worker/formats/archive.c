@@ -6,6 +6,7 @@
 
 #include "worker/formats/bytes.h"
 #include "worker/formats/inflate.h"
+#include "worker/formats/zip_member.h"
 
 #define TAR_BLOCK 512
 
@@ -81,7 +82,8 @@ topo_status archive_list_files(const reading *reading, byte_span bytes, int64_t 
         archive_file *file = reading_append(reading, files, count, &capacity, sizeof *file);
         if (file)
             *file = (archive_file){reading_copy_text(reading, name ? name : "", name ? strlen(name) : 0),
-                                   cursor.position, .bytes.size = (size_t)archive_entry_size(cursor.entry)};
+                                   cursor.position, (uint64_t)archive_filter_bytes(cursor.archive, 0),
+                                   .bytes.size = (size_t)archive_entry_size(cursor.entry)};
     }
     /* A tar ends in a blank block, and libarchive does not miss it. */
     if (topo_run_status(reading->job->run) == TOPO_OK && !zip_recognises(bytes) &&
@@ -136,6 +138,8 @@ topo_status archive_extract_files(const reading *reading, byte_span bytes, archi
         return TOPO_OK;
     for (int64_t i = 0; i < count && zip_recognises(bytes); i++)
         TOPO_TRY(reading_count_expansion(reading, files[i].bytes.size));
+    if (zip_recognises(bytes))
+        TOPO_TRY(zip_extract_plain_members(reading, bytes, files, count));
     int64_t next = 0;
 #pragma omp parallel num_threads(count > 1 && zip_recognises(bytes) ? topo_threads_for(run, (int64_t)bytes.size) : 1)
     {
@@ -143,6 +147,8 @@ topo_status archive_extract_files(const reading *reading, byte_span bytes, archi
         open_cursor(reading, bytes, &cursor);
         for (int64_t i;
              topo_run_status(run) == TOPO_OK && (i = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED)) < count;) {
+            if (files[i].bytes.data)
+                continue;
             bool found = true;
             while (found && cursor.position < files[i].position)
                 found = next_entry(reading, &cursor);

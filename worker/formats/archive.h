@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     int64_t position; /* among all of the archive's headers */
+    uint64_t start;   /* the offset of its data, as it is stored */
     byte_span bytes;  /* the size is as declared; the data is NULL until it is extracted */
 } archive_file;
 

@@ -9,8 +9,6 @@
 
 #define HIGHEST_RATIO 1032 /* of the deflate format */
 #define STEP ((int64_t)1 << 22)
-/* libdeflate is the faster, but cannot be cancelled and must be told the size. */
-#define LARGEST_AT_ONCE ((size_t)768 << 20)
 
 bool gzip_recognises(byte_span bytes) {
     return BYTES_HAVE(bytes, 0, "\x1f\x8b\x08");
@@ -38,9 +36,10 @@ topo_status reading_count_expansion(const reading *reading, uint64_t size) {
 int64_t inflate_at_once(byte_span *packed, deflate_wrapper wrapper, void *to, size_t capacity) {
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
     size_t used = 0, size = 0;
-    const bool good =
-        state && (wrapper == DEFLATE_GZIP ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
-                     state, packed->data, packed->size, to, capacity, &used, &size) == LIBDEFLATE_SUCCESS;
+    const bool good = state && (wrapper == DEFLATE_GZIP   ? libdeflate_gzip_decompress_ex
+                                : wrapper == DEFLATE_ZLIB ? libdeflate_zlib_decompress_ex
+                                                          : libdeflate_deflate_decompress_ex)(
+                                   state, packed->data, packed->size, to, capacity, &used, &size) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(state);
     *packed = bytes_after(*packed, used);
     return good ? (int64_t)size : -1;
@@ -90,8 +89,7 @@ topo_status inflate_bytes(const reading *reading, byte_span packed, deflate_wrap
     TOPO_TRY(topo_run_status(run));
     size_t size = likely_size;
     byte_span rest = packed;
-    if (wrapper == DEFLATE_BARE || size > LARGEST_AT_ONCE ||
-        inflate_at_once(&rest, wrapper, to, size) != (int64_t)size || rest.size > 0)
+    if (size > LARGEST_AT_ONCE || inflate_at_once(&rest, wrapper, to, size) != (int64_t)size || rest.size > 0)
         TOPO_TRY(inflate_in_steps(reading, packed, wrapper, to, likely_size, &size));
     if (size > likely_size) {
         const size_t counted = size;

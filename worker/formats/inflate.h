@@ -4,6 +4,9 @@
 
 #include "worker/formats/reader.h"
 
+/* libdeflate is faster than zlib, but cannot be cancelled and must be told the size. */
+#define LARGEST_AT_ONCE ((size_t)768 << 20)
+
 typedef enum { DEFLATE_GZIP, DEFLATE_ZLIB, DEFLATE_BARE } deflate_wrapper;
 
 bool gzip_recognises(byte_span bytes);
@@ -12,7 +15,7 @@ bool gzip_recognises(byte_span bytes);
 topo_status inflate_bytes(const reading *reading, byte_span packed, deflate_wrapper wrapper, size_t likely_size,
                           byte_span *expanded);
 
-/* Expands one gzip or zlib stream of at most `capacity` bytes, and takes it off `packed`. Gives its size, or -1. */
+/* Expands one stream of at most `capacity` bytes, and takes it off `packed`. Gives its size, or -1. */
 int64_t inflate_at_once(byte_span *packed, deflate_wrapper wrapper, void *to, size_t capacity);
 
 /* Counts bytes against all that an input may expand to; past that, a 413. Safe from any thread. */

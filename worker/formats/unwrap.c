@@ -70,6 +70,11 @@ static int by_name(const void *one, const void *other) {
     return compare_names(((const archive_member *)one)->name, ((const archive_member *)other)->name);
 }
 
+static int by_base_name(const void *one, const void *other) {
+    return strcasecmp(base_name((*(archive_member *const *)one)->name),
+                      base_name((*(archive_member *const *)other)->name));
+}
+
 static topo_status add_member(unwrapping *state, archive_member member) {
     archive_member *added = reading_append(&state->reading, &state->listing->members, &state->listing->count,
                                            &state->capacity, sizeof *added);
@@ -151,8 +156,14 @@ topo_status unwrap_all(const reading *reading, archive_listing *listing) {
     state.reading.expanded = reading->expanded ? reading->expanded : &expanded;
     *listing = (archive_listing){0};
     TOPO_TRY(unwrap_member(&state, (archive_member){.name = "", .bytes = reading->bytes}, 0));
-    if (listing->count > 1)
-        qsort(listing->members, (size_t)listing->count, sizeof *listing->members, by_name);
+    if (listing->count < 2)
+        return TOPO_OK;
+    qsort(listing->members, (size_t)listing->count, sizeof *listing->members, by_name);
+    listing->by_base_name = topo_alloc(reading->job->run, TOPO_HOST, listing->count, sizeof(archive_member *));
+    TOPO_TRY(topo_run_status(reading->job->run));
+    for (int64_t i = 0; i < listing->count; i++)
+        listing->by_base_name[i] = &listing->members[i];
+    qsort(listing->by_base_name, (size_t)listing->count, sizeof(archive_member *), by_base_name);
     return TOPO_OK;
 }
 
@@ -168,15 +179,12 @@ topo_status unwrap_one(const reading *reading, archive_member *member) {
 
 /* For a header that has an absolute path, or other letter case: the one member of that base name. */
 static archive_member *find_by_base_name(const archive_listing *archive, const char *name) {
-    archive_member *found = NULL;
-    for (archive_member *member = archive->members; member < archive->members + archive->count; member++) {
-        if (strcasecmp(base_name(member->name), base_name(name)) != 0)
-            continue;
-        if (found)
-            return NULL;
-        found = member;
-    }
-    return found;
+    const archive_member *wanted = &(archive_member){.name = name};
+    archive_member **first = archive->by_base_name, **last = first + archive->count - 1;
+    archive_member **found = bsearch(&wanted, first, (size_t)archive->count, sizeof(archive_member *), by_base_name);
+    const bool is_only = found && (found == first || by_base_name(found - 1, found) != 0) &&
+                         (found == last || by_base_name(found + 1, found) != 0);
+    return is_only ? *found : NULL;
 }
 
 const archive_member *archive_find(const reading *reading, const char *name) {

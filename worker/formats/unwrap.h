@@ -16,6 +16,7 @@ typedef struct {
 struct archive_listing {
     archive_member *members;
     int64_t count;
+    archive_member **by_base_name; /* the same, if there are several, sorted without folders and letter case */
 };
 
 /* Whether the bytes are gzip, zip (npz too) or tar. */
