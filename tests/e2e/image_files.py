@@ -24,16 +24,22 @@ def tiff(array, photometric="minisblack", **options):
     return saved(tifffile.imwrite, array, photometric=photometric, **options)
 
 
+def retagged(content, **tags):
+    """The TIFF with these tags changed on every page."""
+    with tifffile.TiffFile(file := io.BytesIO(content)) as written:
+        for page in written.pages:
+            for name, value in tags.items():
+                page.tags[name].overwrite(value)
+    return file.getvalue()
+
+
 def jpeg_tiff(tiles, shape, tile, **options):
     """A TIFF of ready JPEG tiles. They are written as if deflated, since tifffile would want a JPEG codec."""
     in_colour = len(shape) == 3
     layout = {"shape": shape, "dtype": np.uint8, "tile": tile, "compression": "zlib", "metadata": None}
-    file = io.BytesIO(tiff(iter(tiles), "rgb" if in_colour else "minisblack", **layout, **options))
-    with tifffile.TiffFile(file) as written:
-        written.pages.first.tags["Compression"].overwrite(tifffile.COMPRESSION.JPEG)
-        if in_colour:
-            written.pages.first.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.YCBCR)
-    return file.getvalue()
+    file = tiff(iter(tiles), "rgb" if in_colour else "minisblack", **layout, **options)
+    colours = tifffile.PHOTOMETRIC.YCBCR if in_colour else tifffile.PHOTOMETRIC.MINISBLACK
+    return retagged(file, Compression=tifffile.COMPRESSION.JPEG, PhotometricInterpretation=colours)
 
 
 def pages(*contents, **options):

@@ -151,6 +151,16 @@ def fragmented_dicom():
     return case(dicom(planes, syntax=uid.JPEG2000Lossless, frames=frames, fragments=2), planes[2], frame=2)
 
 
+def overlapping_slide():
+    """Each tile of 16 repeats 4 columns of the one before."""
+    tiles = np.hstack([RGB[:16, x : x + 16] for x in (0, 12, 24)])
+    return case(
+        tiff(tiles, "rgb", tile=(16, 16), compression="zlib", **TRESTLE | {"description": "OverlapsXY= 4 0"}),
+        GREY[:16, :40],
+        channel=0,
+    )
+
+
 TRESTLE = {"software": "MedScan", "description": "OverlapsXY=0 0", "metadata": None}
 SAMPLES = {
     "tiff plain": lambda: case(tiff(VOLUME)),
@@ -188,6 +198,7 @@ SAMPLES = {
     "tiff OME in colour": lambda: case(
         tiff(np.stack([RGB, ~RGB]), "rgb", ome=True, metadata={"axes": "ZYXS"}), np.stack([GREY, ~GREY]), channel=0
     ),
+    "slide whose tiles overlap": overlapping_slide,
     "slide through OpenSlide": lambda: case(
         tiff(RGB, "rgb", tile=(16, 16), compression="zlib", **TRESTLE), RGB[..., 2], channel=2
     ),

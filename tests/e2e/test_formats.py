@@ -22,6 +22,7 @@ from image_files import (
     pages,
     picture,
     ramp,
+    retagged,
     saved,
     tarred,
     tiff,
@@ -29,7 +30,7 @@ from image_files import (
 )
 from PIL import Image
 from pydicom import uid
-from sample_images import RGB, SAMPLES, VOLUME, mirax
+from sample_images import RGB, SAMPLES, TRESTLE, VOLUME, mirax
 
 
 @pytest.fixture
@@ -94,6 +95,16 @@ def test_floats_are_read_through_their_own_predictor(read):
     read(picture(values, "TIFF", compression="tiff_adobe_deflate", tiffinfo={317: 3}), values)
 
 
+@pytest.mark.parametrize("stored", ["<f2", ">f4"])
+def test_the_float_predictor_steps_from_pixel_to_pixel(read, stored):
+    values = (RGB / 7).astype(stored)
+    planes = values.astype(">" + stored[1:]).view("u1").reshape(len(RGB), -1, values.itemsize).swapaxes(1, 2)
+    differences = np.diff(planes.reshape(len(RGB), -1, 3), axis=1, prepend=np.zeros((len(RGB), 1, 3), "u1"))
+    whole = {"shape": RGB.shape, "dtype": stored.replace("f", "i"), "byteorder": stored[0], "predictor": True}
+    file = tiff(iter([zlib.compress(differences.tobytes())]), "rgb", compression="zlib", **whole)
+    read(retagged(file, Predictor=3, SampleFormat=(3, 3, 3)), values[..., 1].astype("f4"), channel=1)
+
+
 def flipped(file, offset):
     return file[:offset] + bytes([file[offset] ^ 0x55]) + file[offset:][1:]
 
@@ -101,11 +112,40 @@ def flipped(file, offset):
 def test_checksums_count(refused):
     refused(flipped(gzip.compress(npy(VOLUME)), -6), "corrupt")
     refused(flipped(zipped([npy(VOLUME)], zipfile.ZIP_STORED), 500), "corrupt")
+    refused(flipped(zipped([npy(VOLUME)]), 14), "corrupt")
     refused(flipped(picture(RGB, "PNG"), -14), "corrupt")
     refused(flipped(tiff(VOLUME[0], compression="zlib"), -1), "corrupt")
     too_long = iter([zlib.compress(bytes(16 * 16 + 9))])
     refused(tiff(too_long, shape=(16, 16), dtype="u1", tile=(16, 16), compression="zlib"), "corrupt")
     refused(metaimage(VOLUME.shape, CompressedData=True) + flipped(zlib.compress(VOLUME), -1), "corrupt")
+
+
+class Pipe(io.BytesIO):
+    """A zip that is written to one has each checksum after its data."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("file_type", [io.BytesIO, Pipe])
+def test_a_zip_may_mix_its_methods(read, refused, file_type):
+    methods = zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED, zipfile.ZIP_BZIP2, zipfile.ZIP_DEFLATED
+    with zipfile.ZipFile(file := file_type(), "w") as archive:
+        for z, (plane, method) in enumerate(zip(VOLUME, methods, strict=True)):
+            archive.writestr(f"{'long' * 300 * (z == 3)}{z}", npy(plane), method)
+    read(file.getvalue(), VOLUME)
+    refused(flipped(file.getvalue(), file.getvalue().index(VOLUME[1].tobytes())), "corrupt")
+
+
+def test_a_jpeg_2000_that_lacks_a_tile_is_not_filled_in(read, refused):
+    def wrapped(stream):
+        return dicom(RGB[..., 0], syntax=uid.JPEG2000Lossless, frames=[stream])
+
+    stream = picture(RGB[..., 0], "JPEG2000", no_jp2=True, tile_size=(32, 32))
+    read(wrapped(stream), RGB[..., 0])
+    for end in (b"", b"\xff\xd9"):
+        refused(wrapped(stream[: stream.rindex(b"\xff\x90\0\x0a")] + end), "corrupt")
+    refused(wrapped(stream[:-40]), "corrupt")
 
 
 def test_a_jpeg_that_ends_early_is_refused_in_every_container(refused):
@@ -118,14 +158,13 @@ def test_a_jpeg_that_ends_early_is_refused_in_every_container(refused):
     refused(dicom(RGB[:32, :32, 0], syntax=uid.JPEGBaseline8Bit, frames=[small]), "corrupt")
 
 
-def test_a_short_rle_frame_is_not_filled_in(refused):
-    frame = struct.pack("<16I", 1, 64, *[0] * 14) + b"\x81\x07"
-    refused(
-        dicom(RGB[..., 0], syntax=uid.JPEGBaseline8Bit, frames=[frame]).replace(
-            b"10008.1.2.4.50", b"10008.1.2.5\0\0\0"
-        ),
-        "corrupt",
-    )
+def test_an_rle_frame_is_neither_filled_in_nor_read_past_its_end(refused):
+    def wrapped(pixels, *starts):
+        frame = struct.pack("<16I", len(starts), *starts, *[0] * (15 - len(starts))) + b"\x81\x07"
+        return dicom(pixels, syntax=uid.JPEGBaseline8Bit, frames=[frame]).replace(b"1.2.4.50", b"1.2.5\0\0\0")
+
+    refused(wrapped(RGB[..., 0], 64), "corrupt")
+    refused(wrapped(np.zeros((8000, 8000), "u2"), 64, 2**31), "does not decode")
 
 
 def test_axes_name_what_is_stored(read, refused):
@@ -159,10 +198,11 @@ def test_unlike_tiff_pages_are_series(read, refused):
 
 @pytest.mark.parametrize("compression", ["PACKBITS", "LERC"])
 def test_a_predictor_that_libtiff_would_ignore_is_refused(refused, compression):
-    file = io.BytesIO(tiff(VOLUME[0], compression="zlib", predictor=True))
-    with tifffile.TiffFile(file) as written:
-        written.pages.first.tags["Compression"].overwrite(tifffile.COMPRESSION[compression])
-    refused(file.getvalue(), "predictor" if compression == "PACKBITS" else "format")
+    file = tiff(VOLUME[0], compression="zlib", predictor=True)
+    refused(
+        retagged(file, Compression=tifffile.COMPRESSION[compression]),
+        "predictor" if compression == "PACKBITS" else "format",
+    )
 
 
 def test_the_axes_that_tifffile_names_are_believed(read, refused):
@@ -272,6 +312,58 @@ def test_a_tile_that_was_never_written_is_white_only_in_a_slide(read, refused):
     assert (facts["format"], facts["spacing"], facts["unit"]) == ("slide", [0.25, 0.25], "um")
 
 
+@pytest.mark.parametrize(("compression", "mode"), [(33005, "RGB"), (33003, "YCbCr")])
+def test_an_aperio_level_in_jpeg_2000_is_not_interpolated(server, compression, mode):
+    def level(pixels):
+        padded = np.pad(pixels, [(0, -pixels.shape[0] % 512), (0, -pixels.shape[1] % 512), (0, 0)])
+        tiles = np.hsplit(np.array(Image.fromarray(padded).convert(mode)), padded.shape[1] // 512)
+        layout = {"shape": pixels.shape, "dtype": "u1", "tile": (512, 512), "compression": "zlib"}
+        return (picture(tile, "JPEG2000", no_jp2=True) for tile in tiles), layout | {"description": "Aperio|MPP = 1"}
+
+    finest = ramp(7, 1201, 3, dtype=np.uint8)
+    file = retagged(pages(level(finest), level(finest[::2, ::2])), Compression=compression)
+    for channel in range(3):
+        image = server.run("convert", file, pyramid_level=1, channel=channel).output("image")
+        np.testing.assert_allclose(image, finest[::2, ::2, channel], atol=0 if mode == "RGB" else 3)
+
+
+def test_a_level_that_is_a_page_has_its_stored_values(read):
+    wide = ramp(16, 1100, 3, dtype=np.uint8)
+    file = pages(
+        *[
+            (level, TRESTLE | {"tile": (16, 16), "compression": "zlib"})
+            for level in (np.tile(wide, (3, 3, 1))[1:, 1:], wide)
+        ]
+    )
+    read(file, wide[..., 0], pyramid_level=1, channel=0)
+
+
+def test_a_philips_slide_loses_its_padding_and_may_lack_its_first_tile(read):
+    def attribute(name, content):
+        return f'<Attribute Name="{name}">{content}</Attribute>'
+
+    def objects(name, *contents):
+        listed = "".join(f'<DataObject ObjectType="PixelDataRepresentation">{one}</DataObject>' for one in contents)
+        return attribute(name, f"<Array>{listed}</Array>")
+
+    spacings = [attribute("DICOM_PIXEL_SPACING", f'"{mm}" "{mm}"') for mm in (0.001, 0.002)]
+    scan = (
+        attribute("PIM_DP_IMAGE_TYPE", "WSI")
+        + spacings[0]
+        + objects("PIIM_PIXEL_DATA_REPRESENTATION_SEQUENCE", *spacings)
+    )
+    description = f'<DataObject ObjectType="DPUfsImport">{objects("PIM_DP_SCANNED_IMAGES", scan)}</DataObject>'
+    tile = picture(RGB[:16, :16], "JPEG", subsampling=0)
+    layout = {"dtype": "u1", "tile": (16, 16), "compression": "zlib", "software": "Philips DP v1.0"}
+    file = pages(
+        (iter([tile] * 3), layout | {"shape": (16, 48, 3), "description": description}),
+        (iter([b"", tile]), layout | {"shape": (16, 32, 3), "subfiletype": 1}),
+    )
+    expected = np.c_[np.full((8, 16), 255, "u1"), np.array(Image.open(io.BytesIO(tile)))[:8, :8, 2]]
+    facts = read(retagged(file, Compression=7, PhotometricInterpretation=6), expected, pyramid_level=1, channel=2)
+    assert facts["spacing"] == [2, 2]
+
+
 def test_a_slide_of_many_files_reaches_only_its_archive(start, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     daemon, members = start(environment={"TMPDIR": str(temporary)}), mirax(RGB[:32, :48], 16)
@@ -358,6 +450,12 @@ def test_an_archive_skips_clutter_but_no_damage(read, refused):
     refused(tarred(slices)[:one_slice], "truncated")
 
 
+def test_a_header_takes_a_file_from_another_folder_only_if_there_is_one(read, refused):
+    members = {"v.mhd": metaimage(VOLUME.shape, "/scans/v.raw"), "a/V.RAW": VOLUME.tobytes(), "b/w.raw": b"?"}
+    read(zipped(members), VOLUME)
+    refused(zipped(members | {"c/v.raw": VOLUME.tobytes()}), "archive")
+
+
 def test_expansion_is_counted_over_all_members(start):
     small, plane = start("--max-upload", "1M"), npy(np.zeros((600, 600), "u1"))
     assert small.post("convert", zipped([plane] * 2)).ok
@@ -417,6 +515,44 @@ def test_frames_without_positions_are_time_points(read, refused):
     assert read(dicom(VOLUME), VOLUME[2], frame=2)["unit"] is None
     read(dicom(VOLUME), VOLUME, axes="zyx")
     refused(dicom(VOLUME[0], 0, ImageType=["ORIGINAL", "MOSAIC"]), "mosaic")
+
+
+def segmentation(slices, **tags):
+    """`slices` are pairs of a segment and a step of 2 mm. Each frame is filled with its number, from 1."""
+    frames = [
+        item(
+            PlanePositionSequence=[item(ImagePositionPatient=[10, 20, 2 * z])],
+            SegmentIdentificationSequence=[item(ReferencedSegmentNumber=segment)],
+        )
+        for segment, z in slices
+    ]
+    shared = item(
+        PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+        PixelMeasuresSequence=[item(PixelSpacing=[0.5, 0.25], SliceThickness=3, SpacingBetweenSlices=2)],
+    )
+    groups = {"PerFrameFunctionalGroupsSequence": frames, "SharedFunctionalGroupsSequence": [shared]}
+    return dicom(filled(*range(1, len(slices) + 1)), SegmentationType="FRACTIONAL", **groups, **tags)
+
+
+def filled(*values):
+    return np.uint8([np.full(VOLUME.shape[1:], value) for value in values])
+
+
+def test_the_segments_of_a_segmentation_stay_apart(read, refused):
+    file = segmentation([(7, 3), (7, 2), (4, 0), (4, 1)])
+    refused(file, "0 (segment 4), 1 (segment 7)")
+    refused(file, "segments", frame=2)
+    read(file, filled(3, 4), frame=0)
+    assert read(file, filled(2, 1), frame=1)["origin"] == [10, 20, 4]
+    refused(segmentation([(1, 0), (1, 0)], ImageOrientationSlide=[0, 1, 0, 1, 0, 0]), "tiles")
+
+
+def test_the_slices_that_a_segmentation_leaves_out_are_empty(server, read, refused):
+    read(segmentation([(1, 0), (1, 4), (1, 1)]), filled(1, 3, 0, 0, 2))
+    refused(segmentation([(1, 0), (1, 1), (1, 3.5)]), "gap")
+    scan = zipped([dicom(plane, 2 * z) for z, plane in enumerate(VOLUME)])
+    answer = server.run("convert", image=scan, mask=segmentation([(1, 0), (1, 3)]))
+    assert answer.output("mask").any(axis=(1, 2)).tolist() == [True, False, False, True] and not answer["warnings"]
 
 
 def test_a_compressed_icon_is_not_the_image(read):

@@ -13,6 +13,8 @@ extern "C" {
     X(IMAGE_TYPE, 0x00080008, CS)                                                                                      \
     X(SOP_CLASS, 0x00080016, UI)                                                                                       \
     X(SOP_INSTANCE, 0x00080018, UI)                                                                                    \
+    X(SLICE_THICKNESS, 0x00180050, DS)                                                                                 \
+    X(SLICE_SPACING, 0x00180088, DS)                                                                                   \
     X(IMAGER_PIXEL_SPACING, 0x00181164, DS)                                                                            \
     X(SERIES, 0x0020000e, UI)                                                                                          \
     X(INSTANCE_NUMBER, 0x00200013, IS)                                                                                 \
@@ -36,6 +38,10 @@ extern "C" {
     X(MODALITY_LUT, 0x00283000, SQ)                                                                                    \
     X(MEASURES_GROUP, 0x00289110, SQ)                                                                                  \
     X(RESCALE_GROUP, 0x00289145, SQ)                                                                                   \
+    X(SLIDE_ORIENTATION, 0x00480102, DS)                                                                               \
+    X(SEGMENTATION_TYPE, 0x00620001, CS)                                                                               \
+    X(SEGMENT_GROUP, 0x0062000a, SQ)                                                                                   \
+    X(SEGMENT, 0x0062000b, US)                                                                                         \
     X(FRAME_OFFSETS, 0x3004000c, DS)                                                                                   \
     X(DOSE_SCALING, 0x3004000e, DS)                                                                                    \
     X(SHARED_GROUPS, 0x52009229, SQ)                                                                                   \

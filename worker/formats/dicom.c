@@ -11,13 +11,14 @@
 #define SAME_DIRECTION 2e-3
 #define EVEN_STEP 0.05
 #define ROUNDED_POSITION_MM 0.2
+#define MOST_RESTORED_SLICES 100000
 
 /* Frames by position, and at each position by time. */
 typedef struct {
     dicom_frame *frames;
     int64_t count, slices, times;
     double normal[3];
-    bool has_position;
+    bool has_position, chose_segment;
 } dicom_series;
 
 static int compare_numbers(double a, double b) {
@@ -76,6 +77,34 @@ static topo_status gather_series(const reading *reading, const dicom_file **imag
         memcpy(series->frames + done, images[first]->frames, (size_t)images[first]->frame_count * sizeof(dicom_frame));
     }
     return TOPO_OK;
+}
+
+static int by_segment(const void *one, const void *other) {
+    return ((const dicom_frame *)one)->segment - ((const dicom_frame *)other)->segment;
+}
+
+/* A segmentation's segments may overlap and each has slices of its own, so `frame` chooses one as it would a time. */
+static topo_status choose_segment(const reading *reading, dicom_series *series) {
+    dicom_frame *frames = series->frames;
+    const int64_t total = series->count, wanted = param_integer(reading->params, "frame");
+    qsort(frames, (size_t)total, sizeof *frames, by_segment);
+    series->chose_segment = frames[0].segment != frames[total - 1].segment;
+    if (!series->chose_segment)
+        return TOPO_OK;
+    choice_list choices = {0};
+    for (int64_t begin = 0, end = 0; begin < total; begin = end) {
+        while (end < total && frames[end].segment == frames[begin].segment)
+            end++;
+        if (choices.count == wanted) {
+            series->frames = frames + begin;
+            series->count = end - begin;
+        }
+        choice_list_add(&choices, "%lld (segment %d)", (long long)choices.count, frames[begin].segment);
+    }
+    if (param_has(reading->params, "frame") ? wanted < choices.count : reading->describing)
+        return TOPO_OK;
+    return reading_refuse(reading, "the DICOM segmentation has %lld segments; give frame as one of %s%s",
+                          (long long)choices.count, choices.text, choices.shown < choices.count ? ", ..." : "");
 }
 
 static bool are_close(const double *one, const double *other, int count, double tolerance) {
@@ -144,6 +173,33 @@ static topo_status order_frames(const reading *reading, dicom_series *series) {
 
 static const dicom_frame *frame_at(const dicom_series *series, int64_t slice, int64_t time) {
     return &series->frames[slice * series->times + time];
+}
+
+/* A segmentation leaves out its empty slices. They are put back if the others lie at whole steps from the first. */
+static topo_status restore_blank_slices(const reading *reading, dicom_series *series) {
+    const dicom_frame *frames = series->frames;
+    const double step = fabs(frames->slice_step);
+    double last = -1;
+    for (int64_t i = 0; i < series->count; i++) {
+        const double slice = (frames[i].height - frames->height) / step;
+        if (!(fabs(slice - round(slice)) <= EVEN_STEP / 2 && round(slice) > last && slice < MOST_RESTORED_SLICES))
+            return TOPO_OK;
+        last = round(slice);
+    }
+    series->count = series->slices = (int64_t)last + 1;
+    series->frames = topo_alloc(reading->job->run, TOPO_HOST, series->count, sizeof *frames);
+    TOPO_TRY(topo_run_status(reading->job->run));
+    const double lowest = frames->height;
+    for (dicom_frame *frame = series->frames; frame < series->frames + series->count; frame++) {
+        const double short_by = lowest + (double)(frame - series->frames) * step - frames->height;
+        *frame = *frames;
+        frame->is_blank = short_by < -step / 2;
+        for (int i = 0; i < 3 && frame->is_blank; i++)
+            frame->position[i] += short_by * series->normal[i];
+        frame->height += frame->is_blank ? short_by : 0;
+        frames += !frame->is_blank;
+    }
+    return TOPO_OK;
 }
 
 static int by_value(const void *one, const void *other) {
@@ -258,17 +314,23 @@ static topo_status decode_frames(const reading *reading, const dicom_series *ser
 }
 
 static topo_status read_series(const reading *reading, dicom_series *series, stored_array *array) {
+    TOPO_TRY(choose_segment(reading, series));
     TOPO_TRY(check_alike(reading, series));
     TOPO_TRY(order_frames(reading, series));
+    if (series->frames->file->is_segmentation)
+        TOPO_TRY(restore_blank_slices(reading, series));
     /* Only the chosen time point is decoded, unless `axes` may make something else of them. */
-    *array =
-        (stored_array){.format = "dicom", .chose_series = true, .chose_frame = !param_has(reading->params, "axes")};
+    *array = (stored_array){.format = "dicom",
+                            .chose_series = true,
+                            .chose_frame = series->chose_segment || !param_has(reading->params, "axes")};
     int64_t time = 0;
     if (!array->chose_frame && series->times > 1)
         stored_array_add_axis(array, 't', series->times, 1);
     if (series->slices > 1)
         TOPO_TRY(add_z_axis(reading, series, array));
-    if (array->chose_frame)
+    if (series->chose_segment && series->times > 1)
+        return reading_fail(reading, "the DICOM segmentation has duplicate slices in one segment; send one time point");
+    if (array->chose_frame && !series->chose_segment)
         TOPO_TRY(reading_choose_frame(reading, series->times, &time));
     const int leading = array->samples.ndim;
     add_plane_axes(reading, series, array);

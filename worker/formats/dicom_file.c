@@ -108,13 +108,16 @@ static bool read_numbers(dcmtk_set *set, dicom_tag tag, double *numbers, int cou
 /* Overwrites what a data set, or one item of functional groups, says about a frame. */
 static void read_frame(dcmtk_set *set, bool is_grouped, dicom_frame *frame) {
     dcmtk_set *scale = is_grouped ? dcmtk_item(set, DICOM_RESCALE_GROUP, NULL) : set;
+    dcmtk_set *measures = is_grouped ? dcmtk_item(set, DICOM_MEASURES_GROUP, NULL) : set;
     read_numbers(is_grouped ? dcmtk_item(set, DICOM_POSITION_GROUP, NULL) : set, DICOM_POSITION, frame->position, 3);
     read_numbers(is_grouped ? dcmtk_item(set, DICOM_ORIENTATION_GROUP, NULL) : set, DICOM_ORIENTATION,
                  frame->orientation, 6);
-    read_numbers(is_grouped ? dcmtk_item(set, DICOM_MEASURES_GROUP, NULL) : set, DICOM_PIXEL_SPACING, frame->spacing,
-                 2);
+    read_numbers(measures, DICOM_PIXEL_SPACING, frame->spacing, 2);
+    if (!read_numbers(measures, DICOM_SLICE_SPACING, &frame->slice_step, 1))
+        read_numbers(measures, DICOM_SLICE_THICKNESS, &frame->slice_step, 1);
     read_numbers(scale, DICOM_SLOPE, &frame->scale.slope, 1);
     read_numbers(scale, DICOM_INTERCEPT, &frame->scale.intercept, 1);
+    frame->segment = dcmtk_short(dcmtk_item(set, DICOM_SEGMENT_GROUP, NULL), DICOM_SEGMENT, frame->segment);
 }
 
 static topo_status read_frames(const reading *reading, dcmtk_set *set, dicom_file *file) {
@@ -156,10 +159,14 @@ static const char *reason_to_refuse(dcmtk_set *set, const dicom_file *file) {
     const bool is_ybr = strncmp(pixels->photometric, "YBR_FULL", 8) == 0;
     if (strstr(dcmtk_text(set, DICOM_IMAGE_TYPE), "MOSAIC"))
         return "is a Siemens mosaic, with many slices in each image; convert it to NIfTI, as dcm2niix does";
-    if (strcmp(dcmtk_text(set, DICOM_SOP_CLASS), "1.2.840.10008.5.1.4.1.1.77.1.6") == 0 && file->frame_count > 1)
+    if (dcmtk_text(set, DICOM_SLIDE_ORIENTATION)[0] && file->frame_count > 1)
         return "is a whole slide in DICOM format, whose frames are tiles; convert it to a tiled TIFF";
     if (file->codec == DICOM_UNKNOWN_CODEC)
         return "is compressed in a format other than RLE, JPEG, JPEG-LS and JPEG 2000; export it uncompressed";
+    if (file->codec != DICOM_NATIVE && (int64_t)pixels->rows * pixels->columns * pixels->samples * bits / 8 > INT32_MAX)
+        return "has compressed frames of over 2 GiB, a format that is not read; export it uncompressed";
+    if (file->codec != DICOM_NATIVE && bits == 1)
+        return "has compressed 1-bit samples, a format that is not read; export it uncompressed";
     if ((pixels->samples != 1 && pixels->samples != 3) || strncmp(pixels->photometric, "YBR_PARTIAL", 11) == 0 ||
         (is_ybr && (pixels->samples != 3 || bits > 16 || bits < 8)))
         return "is in a colour format other than grey, palette, RGB and full YBR";
@@ -191,6 +198,7 @@ static topo_status read_pixel_tags(const reading *reading, dcmtk_set *set, int e
                             MOST_FRAMES);
     file->frame_count = frames < 1 ? 1 : (int64_t)frames;
     file->has_lut = dcmtk_item(set, DICOM_MODALITY_LUT, NULL) != NULL;
+    file->is_segmentation = dcmtk_text(set, DICOM_SEGMENTATION_TYPE)[0] != '\0';
     file->refusal = reason_to_refuse(set, file);
     const int64_t shape[] = {file->frame_count, pixels->rows, pixels->columns, pixels->samples};
     return reading_check_size(reading, 4, shape, (size_t)file->type.size);

@@ -19,6 +19,9 @@ typedef struct {
     double position[3];
     double orientation[6]; /* along a row, then down a column */
     double spacing[2];     /* y, x; 0 if unstated */
+    double slice_step;     /* as stated, or 0 */
+    int segment;           /* of a segmentation that has frames for each; else 0 */
+    bool is_blank;         /* a slice that a segmentation leaves out */
     rescale scale;
     double height; /* along the series' normal */
 } dicom_frame;
@@ -28,8 +31,9 @@ struct dicom_file {
     double instance_number;
     dicom_pixels pixels;
     dicom_codec codec;
-    sample_type type;     /* as stored */
-    bool swaps_bytes;     /* 8-bit samples in big-endian words */
+    sample_type type; /* as stored */
+    bool swaps_bytes; /* 8-bit samples in big-endian words */
+    bool is_segmentation;
     bool has_lut;         /* in place of a slope */
     const char *refusal;  /* why its series cannot be read, or NULL */
     byte_span pixel_data; /* if it is native */
@@ -44,8 +48,5 @@ topo_status dicom_file_parse(const reading *reading, byte_span bytes, dicom_file
 
 /* Writes native samples, with colours interleaved and as RGB. Safe from any thread. */
 topo_status dicom_frame_decode(const reading *reading, const dicom_frame *frame, unsigned char *to);
-
-/* Decodes a codestream or JP2 file that has exactly this shape. False if it is damaged. */
-bool jpeg2000_decode(const dicom_pixels *pixels, byte_span bytes, unsigned char *to);
 
 #endif

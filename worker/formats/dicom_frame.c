@@ -1,13 +1,19 @@
 /* From a DICOM frame's stored bytes to its samples. */
-#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "worker/formats/bytes.h"
+#include "worker/formats/codecs.h"
 #include "worker/formats/dicom_file.h"
+
+#define RLE_HEADER_SIZE 64
 
 static int64_t pixel_count(const dicom_pixels *pixels) {
     return (int64_t)pixels->rows * pixels->columns;
+}
+
+static picture_shape shape_of(const dicom_file *file) {
+    return (picture_shape){file->pixels.rows, file->pixels.columns, file->pixels.samples, file->type};
 }
 
 static void read_native(const dicom_frame *frame, unsigned char *to) {
@@ -67,6 +73,14 @@ static bool decode_jpeg(const char *syntax, dicom_pixels *pixels, byte_span stre
     return dcmtk_decode(syntax, pixels, stream.data, stream.size, to);
 }
 
+/* DCMTK 3.6.7, as released, reads past the frame if its header says that a segment starts there. */
+static bool decode_rle(const char *syntax, dicom_pixels *pixels, byte_span stream, unsigned char *to) {
+    bool fits = stream.size >= RLE_HEADER_SIZE;
+    for (uint64_t i = 1; i <= bytes_integer(stream, 0, 4, false) && 4 * i < RLE_HEADER_SIZE; i++)
+        fits &= bytes_integer(stream, 4 * i, 4, false) < stream.size;
+    return fits && dcmtk_decode(syntax, pixels, stream.data, stream.size, to);
+}
+
 static topo_status read_compressed(const reading *reading, const dicom_frame *frame, dicom_pixels *pixels,
                                    unsigned char *to) {
     const dicom_file *file = frame->file;
@@ -82,10 +96,9 @@ static topo_status read_compressed(const reading *reading, const dicom_frame *fr
         items = bytes_after(items, 8 + size);
     }
     pixels->planar = false;
-    const bool good = file->codec == DICOM_JPEG_2000 ? jpeg2000_decode(pixels, stream, to)
-                      : file->codec == DICOM_JPEG
-                          ? decode_jpeg(file->syntax, pixels, stream, to)
-                          : stream.size >= 64 && dcmtk_decode(file->syntax, pixels, stream.data, stream.size, to);
+    const bool good = file->codec == DICOM_JPEG_2000 ? jpeg2000_decode(reading->job->run, stream, shape_of(file), to)
+                      : file->codec == DICOM_JPEG    ? decode_jpeg(file->syntax, pixels, stream, to)
+                                                     : decode_rle(file->syntax, pixels, stream, to);
     topo_free(reading->job->run, joined);
     return good ? TOPO_OK : reading_fail(reading, "a DICOM file is truncated or corrupt: a frame does not decode");
 }
@@ -118,31 +131,13 @@ static void drop_unstored_bits(const dicom_pixels *pixels, int64_t count, void *
         KEEP_STORED_BITS(uint64_t);
 }
 
-/* The inverse of the standard's YBR_FULL, which is BT.601 over the full range. */
-static void ybr_to_rgb(const dicom_pixels *pixels, void *samples) {
-    const double half = ldexp(1, pixels->bits_stored - 1);
-    const bool wide = pixels->bits_allocated == 16;
-    for (int64_t at = 0; at < 3 * pixel_count(pixels); at += 3) {
-        double stored[3];
-        for (int i = 0; i < 3; i++)
-            stored[i] = wide ? ((uint16_t *)samples)[at + i] : ((uint8_t *)samples)[at + i];
-        const double red = stored[0] + 1.402 * (stored[2] - half), blue = stored[0] + 1.772 * (stored[1] - half);
-        const double colours[3] = {red, (stored[0] - 0.299 * red - 0.114 * blue) / 0.587, blue};
-        for (int i = 0; i < 3; i++) {
-            const double value = colours[i] < 0 ? 0 : colours[i] > 2 * half - 1 ? 2 * half - 1 : colours[i] + 0.5;
-            if (wide)
-                ((uint16_t *)samples)[at + i] = (uint16_t)value;
-            else
-                ((uint8_t *)samples)[at + i] = (uint8_t)value;
-        }
-    }
-}
-
 topo_status dicom_frame_decode(const reading *reading, const dicom_frame *frame, unsigned char *to) {
     const dicom_file *file = frame->file;
     dicom_pixels pixels = file->pixels;
     TOPO_TRY(reading_poll(reading));
-    if (file->codec == DICOM_NATIVE)
+    if (frame->is_blank)
+        memset(to, 0, (size_t)(pixel_count(&pixels) * pixels.samples * file->type.size));
+    else if (file->codec == DICOM_NATIVE)
         read_native(frame, to);
     else
         TOPO_TRY(read_compressed(reading, frame, &pixels, to));
@@ -151,6 +146,6 @@ topo_status dicom_frame_decode(const reading *reading, const dicom_frame *frame,
     if (pixels.bits_stored < pixels.bits_allocated)
         drop_unstored_bits(&pixels, pixel_count(&pixels) * pixels.samples, to);
     if (strncmp(pixels.photometric, "YBR_FULL", 8) == 0)
-        ybr_to_rgb(&pixels, to);
+        ycbcr_to_rgb(shape_of(file), pixels.bits_stored, to);
     return TOPO_OK;
 }

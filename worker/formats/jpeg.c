@@ -6,6 +6,7 @@
 #include <jpeglib.h>
 
 #include "worker/formats/bytes.h"
+#include "worker/formats/codecs.h"
 #include "worker/formats/readers.h"
 
 /* Each scan of a progressive file may cost a pass over the whole image. */
@@ -17,6 +18,8 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
     const reading *reading;
+    byte_span tables;      /* that the stream leaves out, if any */
+    J_COLOR_SPACE colours; /* as a container states them; else JCS_UNKNOWN */
 } jpeg_decoder;
 
 static bool recognises_jpeg(byte_span bytes) {
@@ -41,8 +44,8 @@ static void watch_progress(j_common_ptr state) {
         give_up(state);
 }
 
-/* Reads the header, and with `to` the pixels, which must be those of `array`. */
-static bool run_decoder(jpeg_decoder *decoder, byte_span bytes, const stored_array *array, unsigned char *to) {
+/* Reads the header, and with `to` the pixels, which must have this shape. */
+static bool run_decoder(jpeg_decoder *decoder, byte_span bytes, picture_shape shape, unsigned char *to) {
     struct jpeg_decompress_struct *state = &decoder->state;
     state->err = jpeg_std_error(&decoder->errors);
     decoder->errors.error_exit = give_up;
@@ -52,14 +55,20 @@ static bool run_decoder(jpeg_decoder *decoder, byte_span bytes, const stored_arr
     jpeg_create_decompress(state);
     decoder->progress.progress_monitor = watch_progress;
     state->progress = &decoder->progress;
+    if (decoder->tables.size > 0) {
+        jpeg_mem_src(state, decoder->tables.data, decoder->tables.size);
+        jpeg_read_header(state, FALSE);
+    }
     jpeg_mem_src(state, bytes.data, bytes.size);
     jpeg_read_header(state, TRUE);
     if (!to)
         return true;
-    const size_t row_size = (size_t)topo_shape_count(array->samples.ndim - 1, array->samples.shape + 1);
-    if (state->image_height != array->samples.shape[0] ||
-        (size_t)state->image_width * state->num_components != row_size)
+    if (state->image_height != shape.rows || state->image_width != shape.columns ||
+        state->num_components != shape.samples)
         return false;
+    if (decoder->colours != JCS_UNKNOWN)
+        state->jpeg_color_space = decoder->colours;
+    const size_t row_size = (size_t)(shape.columns * shape.samples);
     if (jpeg_has_multiple_scans(state)) /* The library then holds all coefficients. */
         topo_expect(decoder->reading->job->run, TOPO_HOST,
                     (double)sizeof(JCOEF) * (double)row_size * state->image_height);
@@ -83,12 +92,21 @@ static topo_status decode_jpeg(const reading *reading, const stored_array *array
                                const int64_t *start, void *to) {
     (void)slot, (void)start;
     jpeg_decoder decoder = {.reading = reading};
-    return finish(&decoder, run_decoder(&decoder, array->encoded, array, to));
+    const picture_shape shape = {array->samples.shape[0], array->samples.shape[1], array->is_rgb ? 3 : 1};
+    return finish(&decoder, run_decoder(&decoder, array->encoded, shape, to));
+}
+
+bool jpeg_decode_to_rgb(const reading *reading, byte_span tables, byte_span bytes, bool is_ycbcr, picture_shape shape,
+                        void *to) {
+    jpeg_decoder decoder = {.reading = reading, .tables = tables, .colours = is_ycbcr ? JCS_YCbCr : JCS_RGB};
+    const bool good = run_decoder(&decoder, bytes, shape, to);
+    jpeg_destroy_decompress(&decoder.state);
+    return good;
 }
 
 static topo_status open_jpeg(const reading *reading, stored_array *array) {
     jpeg_decoder decoder = {.reading = reading};
-    const bool good = run_decoder(&decoder, reading->bytes, NULL, NULL);
+    const bool good = run_decoder(&decoder, reading->bytes, (picture_shape){0}, NULL);
     const int components = decoder.state.num_components;
     *array = (stored_array){.format = "jpeg",
                             .samples.type = {'u', 1},

@@ -88,13 +88,49 @@ static double number_property(const open_slide *slide, const char *name) {
     return text ? strtod(text, NULL) : 0;
 }
 
-/* Whole tiles, so that no two threads decode the same one. */
-static int64_t block_side(const open_slide *slide, const char *side) {
+/* 0 unless the level is a regular grid of tiles. */
+static int64_t tile_side(const open_slide *slide, const char *side) {
     char name[64];
     snprintf(name, sizeof name, "openslide.level[%d].tile-%s", slide->level, side);
     const double stated = number_property(slide, name);
-    const int64_t tile = stated >= 1 && stated <= 8 * BLOCK_SIDE ? (int64_t)stated : BLOCK_SIDE;
-    return topo_max(BLOCK_SIDE / tile, 1) * tile;
+    return stated >= 1 && stated <= 8 * BLOCK_SIDE ? (int64_t)stated : 0;
+}
+
+/* Whole tiles, so that no two threads decode the same one. */
+static int64_t block_side(int64_t tile) {
+    return tile ? topo_max(BLOCK_SIDE / tile, 1) * tile : BLOCK_SIDE;
+}
+
+/* Counts the tiled pages, and finds the one of this number. */
+static int64_t count_tiled_pages(const tiff_file *file, int64_t wanted, const tiff_page **found) {
+    int64_t count = 0;
+    for (int64_t i = 0; file && i < file->page_count; i++)
+        if (file->pages[i].tiled && count++ == wanted)
+            *found = &file->pages[i];
+    return count;
+}
+
+/* OpenSlide takes far longer to paint a tile than to decode it, and interpolates a level whose scale is not whole. So a
+ * level that is simply a page, as in Philips' files, is read without it. Such a page may be padded. */
+static topo_status open_level(const reading *reading, const tiff_file *file, const open_slide *slide,
+                              stored_array *array) {
+    const int64_t tile[2] = {tile_side(slide, "height"), tile_side(slide, "width")};
+    int64_t height, width;
+    openslide.get_level_dimensions(slide->handle, slide->level, &width, &height);
+    const tiff_page *page = NULL;
+    if (count_tiled_pages(file, slide->level, &page) == openslide.get_level_count(slide->handle) && page &&
+        slide_page_is_readable(page) && page->chunk_height == tile[0] && page->chunk_width == tile[1] &&
+        page->height >= height && page->width >= width) {
+        TOPO_TRY(slide_page_array(reading, page, array));
+        array->samples.shape[0] = height;
+        array->samples.shape[1] = width;
+        return TOPO_OK;
+    }
+    *array = (stored_array){.samples.type = {'u', 1}, .decode = decode_block, .context = slide};
+    stored_array_add_axis(array, 'y', height, block_side(tile[0]));
+    stored_array_add_axis(array, 'x', width, block_side(tile[1]));
+    stored_array_add_axis(array, 'c', 3, 3);
+    return TOPO_OK;
 }
 
 /* `finest` is level 0's height and width, and `microns` its pixels'. */
@@ -107,9 +143,10 @@ static void finish_slide(stored_array *array, const int64_t finest[2], const dou
     }
 }
 
-static topo_status open_with_openslide(const reading *reading, stored_array *array) {
+/* `file` is NULL for a slide of many files. */
+static topo_status open_with_openslide(const reading *reading, const tiff_file *file, stored_array *array) {
     char path[SLIDE_PATH_SIZE];
-    TOPO_TRY(slide_index_recognises(reading->bytes) ? slide_index_path(reading, path) : slide_file_path(reading, path));
+    TOPO_TRY(file ? slide_file_path(reading, path) : slide_index_path(reading, path));
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_openslide);
     if (!openslide.is_loaded)
@@ -126,37 +163,31 @@ static topo_status open_with_openslide(const reading *reading, stored_array *arr
                             "the file is a truncated or corrupt slide, or of a format that OpenSlide does not read");
     TOPO_TRY(reading_check_level(reading, openslide.get_level_count(slide->handle)));
     slide->level = (int)param_integer(reading->params, "pyramid_level");
-    int64_t finest[2], height, width;
+    TOPO_TRY(open_level(reading, file, slide, array));
+    int64_t finest[2];
     openslide.get_level_dimensions(slide->handle, 0, &finest[1], &finest[0]);
-    openslide.get_level_dimensions(slide->handle, slide->level, &width, &height);
-    *array = (stored_array){.samples.type = {'u', 1}, .decode = decode_block, .context = slide};
-    stored_array_add_axis(array, 'y', height, block_side(slide, "height"));
-    stored_array_add_axis(array, 'x', width, block_side(slide, "width"));
-    stored_array_add_axis(array, 'c', 3, 3);
     finish_slide(array, finest,
                  (const double[]){number_property(slide, OPENSLIDE_PROPERTY_NAME_MPP_Y),
                                   number_property(slide, OPENSLIDE_PROPERTY_NAME_MPP_X)});
     return TOPO_OK;
 }
 
-/* An Aperio file's levels are its tiled pages. Reading them as TIFF gives their stored values, where OpenSlide would
- * interpolate a level whose scale is not whole. */
+/* An Aperio file's levels are its tiled pages, so it needs no OpenSlide. */
 topo_status slide_open(const reading *reading, const tiff_file *file, stored_array *array) {
-    if (!file->is_aperio || file->page_count == 0)
-        return open_with_openslide(reading, array);
     const tiff_page *chosen = file->pages;
-    int64_t levels = 0;
-    for (const tiff_page *page = file->pages; page < file->pages + file->page_count; page++)
-        if (page->tiled && levels++ == param_integer(reading->params, "pyramid_level"))
-            chosen = page;
-    if (!TIFFIsCODECConfigured(chosen->compression) || chosen->planar || chosen->samples != 3 || chosen->bits != 8)
-        return open_with_openslide(reading, array);
+    const int64_t levels = count_tiled_pages(file, param_integer(reading->params, "pyramid_level"), &chosen);
+    if (!file->is_aperio || levels == 0 || !slide_page_is_readable(chosen))
+        return open_with_openslide(reading, file, array);
     TOPO_TRY(reading_check_level(reading, levels));
-    TOPO_TRY(tiff_page_array(reading, chosen, array));
+    TOPO_TRY(slide_page_array(reading, chosen, array));
     const char *stated = strstr(file->description, "|MPP = ");
     const double microns = stated ? strtod(stated + strlen("|MPP = "), NULL) : 0;
     finish_slide(array, (const int64_t[]){file->pages->height, file->pages->width}, (const double[]){microns, microns});
     return TOPO_OK;
 }
 
-const image_reader slide_index_reader = {slide_index_recognises, open_with_openslide};
+static topo_status open_index(const reading *reading, stored_array *array) {
+    return open_with_openslide(reading, NULL, array);
+}
+
+const image_reader slide_index_reader = {slide_index_recognises, open_index};

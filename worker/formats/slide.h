@@ -6,4 +6,8 @@
 
 topo_status slide_open(const reading *reading, const tiff_file *file, stored_array *array);
 
+/* A level that is simply the tiles of a page, as an array of y, x, c. What the scanner skipped is white. */
+bool slide_page_is_readable(const tiff_page *page);
+topo_status slide_page_array(const reading *reading, const tiff_page *page, stored_array *array);
+
 #endif

@@ -165,7 +165,7 @@ static void take_named_axes(const stack_axes *named, stored_array *array) {
 static topo_status open_tiff(const reading *reading, stored_array *array) {
     const tiff_file *file = NULL;
     TOPO_TRY(tiff_file_open(reading, reading->bytes, &file));
-    if (file->is_aperio || file->is_other_slide)
+    if (file->is_slide)
         return slide_open(reading, file, array);
     tiff_layout layout = {0};
     TOPO_TRY(tiff_is_ome(file) ? tiff_ome_layout(reading, file, &layout) : plain_layout(reading, file, &layout));

@@ -61,7 +61,8 @@ static int note_message(TIFF *tiff, void *client, const char *module, const char
     module = module ? module : "";
     handle->ends_early |= strstr(format, "IO error") != NULL;
     handle->damaged |= strcmp(module, "JPEGLib") == 0 || strcmp(module, "LibJpeg") == 0 ||
-                       strncmp(module, "Fax", 3) == 0 || strstr(format, "Improper JPEG strip/tile size") != NULL;
+                       strncmp(module, "Fax", 3) == 0 || strcmp(module, "JBIG") == 0 ||
+                       strstr(format, "Improper JPEG strip/tile size") != NULL;
     return 1;
 }
 
@@ -109,6 +110,12 @@ tiff_handle *tiff_handle_at(const reading *reading, const tiff_page *page, decod
     if (compression == COMPRESSION_JPEG && photometric == PHOTOMETRIC_YCBCR && planes == PLANARCONFIG_CONTIG)
         TIFFSetField(handle->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     return handle;
+}
+
+byte_span tiff_chunk_bytes(TIFF *tiff, const tiff_page *page, uint32_t index) {
+    const byte_span rest = bytes_after(page->file->bytes, TIFFGetStrileOffset(tiff, index));
+    const uint64_t size = TIFFGetStrileByteCount(tiff, index);
+    return (byte_span){rest.data, size < rest.size ? size : rest.size};
 }
 
 static uint16_t count_alphas(TIFF *tiff, const tiff_page *page) {
@@ -206,8 +213,8 @@ static void find_slide_maker(TIFF *tiff, tiff_file *file) {
     const bool is_ventana = TIFFGetField(tiff, TIFFTAG_XMLPACKET, &size, &xmp) && xmp && memmem(xmp, size, "<iScan", 6);
     const bool is_leica = strstr(file->description, "http://www.leica-microsystems.com/scn/") != NULL;
     file->is_aperio = TIFFIsTiled(tiff) && starts_with(file->description, "Aperio");
-    file->is_other_slide =
-        TIFFFindField(tiff, HAMAMATSU_TAG, TIFF_ANY) || is_ventana ||
+    file->is_slide =
+        file->is_aperio || TIFFFindField(tiff, HAMAMATSU_TAG, TIFF_ANY) || is_ventana ||
         (TIFFIsTiled(tiff) && (is_leica || starts_with(software, "Philips") || starts_with(software, "MedScan")));
 }
 

@@ -27,9 +27,9 @@ struct tiff_file {
     byte_span bytes;
     bool big_endian;
     const char *description; /* the first page's, or "" */
-    bool is_aperio;          /* a slide of that maker */
-    bool is_other_slide;     /* of a maker that only OpenSlide reads */
-    tiff_page *pages;        /* each is followed by its SubIFDs */
+    bool is_slide;           /* of a scanner's maker */
+    bool is_aperio;
+    tiff_page *pages; /* each is followed by its SubIFDs */
     int64_t page_count;
 };
 
@@ -61,6 +61,9 @@ tiff_field tiff_page_field(const tiff_page *page, uint16_t tag, int repeat);
 
 /* The slot's handle, moved to this page; NULL, with the run failed, if that cannot be read. */
 tiff_handle *tiff_handle_at(const reading *reading, const tiff_page *page, decoder_slot *slot);
+
+/* A strip or tile of the page that the handle is at, as it is stored. */
+byte_span tiff_chunk_bytes(TIFF *tiff, const tiff_page *page, uint32_t index);
 
 /* A page as an array of [c,] y, x [, c]. */
 topo_status tiff_page_array(const reading *reading, const tiff_page *page, stored_array *array);

@@ -68,30 +68,42 @@ static void undo_differences(void *samples, int bits, bool swapped, int64_t rows
         UNDO_DIFFERENCES(uint64_t, __builtin_bswap64)
 }
 
-/* libtiff accepts a deflated chunk that damage has made too long, and skips its checksum, so those are inflated here.
- */
-static bool read_chunk(TIFF *tiff, const tiff_page *page, uint32_t index, int64_t rows, int64_t per_row, void *to) {
-    const int64_t row_size = topo_ceil_div(per_row * page->bits, 8);
-    uint16_t predictor = PREDICTOR_NONE;
-    if ((page->compression == COMPRESSION_ADOBE_DEFLATE || page->compression == COMPRESSION_DEFLATE) &&
-        !page->reversed_bits) {
-        byte_span packed = bytes_after(page->file->bytes, TIFFGetStrileOffset(tiff, index));
-        packed.size =
-            (size_t)topo_min((int64_t)packed.size, (int64_t)(TIFFGetStrileByteCount(tiff, index) & INT64_MAX));
-        if (inflate_at_once(&packed, DEFLATE_ZLIB, to, (size_t)(page->chunk_height * row_size)) < rows * row_size)
-            return false;
-        TIFFGetField(tiff, TIFFTAG_PREDICTOR, &predictor);
-        if (predictor == PREDICTOR_NONE || (predictor == PREDICTOR_HORIZONTAL && page->bits % 8 == 0)) {
-            const int64_t step = predictor == PREDICTOR_NONE ? 0 : per_row / page->chunk_width;
-            undo_differences(to, page->bits, TIFFIsByteSwapped(tiff), rows, per_row, step);
-            return true;
-        }
+/* The floating-point predictor stores a row's highest bytes first, then all its next ones, and takes differences. */
+static bool undo_float_predictor(topo_run *run, unsigned char *samples, int size, int64_t rows, int64_t per_row,
+                                 int64_t step) {
+    unsigned char *planes = topo_alloc(run, TOPO_HOST, per_row, (size_t)size);
+    for (unsigned char *row = samples; planes && row < samples + rows * per_row * size; row += per_row * size) {
+        memcpy(planes, row, (size_t)(per_row * size));
+        undo_differences(planes, 8, false, 1, per_row * size, step);
+        for (int byte = 0; byte < size; byte++)
+            for (int64_t i = 0; i < per_row; i++)
+                row[i * size + size - 1 - byte] = planes[byte * per_row + i];
     }
-    return (page->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, to, rows * row_size) ==
-           rows * row_size;
+    topo_free(run, planes);
+    return planes != NULL;
 }
 
-static bool decode_samples(TIFF *tiff, const tiff_page *page, int64_t plane, int64_t y, int64_t x, void *to) {
+/* libtiff accepts a deflated chunk that damage has made too long and skips its checksum, so those are inflated here. */
+static bool read_chunk(topo_run *run, TIFF *tiff, const tiff_page *page, uint32_t index, int64_t rows, int64_t per_row,
+                       void *to) {
+    const int64_t row_size = topo_ceil_div(per_row * page->bits, 8), step = per_row / page->chunk_width;
+    if ((page->compression != COMPRESSION_ADOBE_DEFLATE && page->compression != COMPRESSION_DEFLATE) ||
+        page->reversed_bits)
+        return (page->tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, to, rows * row_size) ==
+               rows * row_size;
+    byte_span packed = tiff_chunk_bytes(tiff, page, index);
+    if (inflate_at_once(&packed, DEFLATE_ZLIB, to, (size_t)(page->chunk_height * row_size)) < rows * row_size)
+        return false;
+    uint16_t predictor = PREDICTOR_NONE;
+    TIFFGetField(tiff, TIFFTAG_PREDICTOR, &predictor);
+    if (predictor == PREDICTOR_FLOATINGPOINT && page->sample_format == SAMPLEFORMAT_IEEEFP)
+        return undo_float_predictor(run, to, page->bits / 8, rows, per_row, step);
+    undo_differences(to, page->bits, TIFFIsByteSwapped(tiff), rows, per_row, predictor == PREDICTOR_NONE ? 0 : step);
+    return predictor == PREDICTOR_NONE || (predictor == PREDICTOR_HORIZONTAL && page->bits % 8 == 0);
+}
+
+static bool decode_samples(topo_run *run, TIFF *tiff, const tiff_page *page, int64_t plane, int64_t y, int64_t x,
+                           void *to) {
     const int64_t across = topo_ceil_div(page->width, page->chunk_width);
     const int64_t down = topo_ceil_div(page->height, page->chunk_height);
     const uint32_t index = (uint32_t)((plane * down + y / page->chunk_height) * across + x / page->chunk_width);
@@ -102,7 +114,7 @@ static bool decode_samples(TIFF *tiff, const tiff_page *page, int64_t plane, int
                (size_t)(rows * topo_ceil_div(per_row * page->bits, 8))); /* What a slide scanner skipped is white. */
         return true;
     }
-    if (!read_chunk(tiff, page, index, rows, per_row, to))
+    if (!read_chunk(run, tiff, page, index, rows, per_row, to))
         return false;
     if (page->bits % 8)
         unpack_bits(to, rows, per_row, page->bits);
@@ -117,8 +129,9 @@ static topo_status decode_chunk(const reading *reading, const stored_array *arra
     const bool planar = array->axes[0].role == 'c';
     const int64_t y = start[planar], x = start[planar + 1];
     handle->damaged = false;
-    const bool good = needs_rgba(page) ? decode_as_rgba(handle->tiff, page, y, x, to)
-                                       : decode_samples(handle->tiff, page, planar ? start[0] : 0, y, x, to);
+    const bool good = needs_rgba(page)
+                          ? decode_as_rgba(handle->tiff, page, y, x, to)
+                          : decode_samples(reading->job->run, handle->tiff, page, planar ? start[0] : 0, y, x, to);
     if (good && !handle->damaged)
         return TOPO_OK;
     return reading_fail(reading, "the file is truncated or corrupt: the TIFF %s at y %lld, x %lld does not decode%s",
@@ -165,7 +178,7 @@ static topo_status check_page(const reading *reading, const tiff_page *page) {
     if (page->depth > 1)
         return reading_fail(reading,
                             "the file is a TIFF in SGI's volume format (ImageDepth); save it with a page a slice");
-    if (page->has_holes && !page->file->is_aperio)
+    if (page->has_holes && !page->file->is_slide)
         return reading_fail(reading,
                             "the file is truncated or corrupt: some of its TIFF strips or tiles were never written");
     if (page->photometric == PHOTOMETRIC_PALETTE)
