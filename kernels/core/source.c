@@ -58,7 +58,9 @@ static topo_status read_in_own_space(topo_run *run, topo_source *source, const t
                              .row_size = box->size[2] * topo_voxel_size(source),
                              .row_pitch = row_pitch,
                              .plane_pitch = row_pitch * source->grid.ny};
-    return on_gpu(run, source->space) ? TOPO_ON_BACKEND(gather_rows, run, &rows) : gather_rows_cpu(run, &rows);
+    if (!on_gpu(run, source->space))
+        return gather_rows_cpu(run, &rows);
+    return TOPO_ON_BACKEND(gather_rows, run, &rows);
 }
 
 /* Cuts the box along its first axis that is longer than 1, at multiples of the source's grain. */

@@ -20,48 +20,41 @@ static topo_status alloc_entries(topo_run *run, int64_t capacity, ecc_change_lis
     return topo_run_status(run);
 }
 
-static void free_entries(topo_run *run, const ecc_change_list *list) {
-    topo_free(run, list->places);
-    topo_free(run, list->tags);
-}
-
-static topo_status run_pass(topo_run *run, ecc_pass *pass, ecc_pass_kind kind) {
-    pass->kind = kind;
-    TOPO_TRY(topo_stage(run, "merge", 0));
-    return TOPO_ON_BACKEND(ecc_run_pass, run, pass);
-}
-
-/* Gives the pass one more item than entries, so that the scan leaves their total in it. */
-static topo_status scan_pass(topo_run *run, ecc_pass *pass, ecc_pass_kind kind, uint64_t **items, uint64_t *total) {
-    *items = topo_alloc(run, TOPO_DEVICE, pass->count + 1, sizeof **items);
-    TOPO_TRY(topo_run_status(run));
-    TOPO_TRY(topo_fill(run, *items + pass->count, 0, sizeof **items));
-    TOPO_TRY(run_pass(run, pass, kind));
-    return topo_exclusive_sum_u64(run, *items, pass->count + 1, total);
-}
-
 static topo_status count_exactly(topo_run *run, change_store *store) {
     TOPO_TRY(topo_wait_all(run));
     return topo_download(run, &store->most_listed, store->list.count, sizeof store->most_listed);
 }
 
-/* Leaves one entry for each item and place with a net change, in order, and room for `spare` more. */
-static topo_status merge(topo_run *run, change_store *store, int64_t spare) {
+/* Sorts the list, and ranks the items and places that have a net change, of which there are `kept`. */
+static topo_status rank_changes(topo_run *run, const change_store *store, ecc_pass *pass, uint64_t *kept) {
     const ecc_change_list list = store->list;
-    ecc_pass pass = {.list = list, .merged.count = list.count, .count = store->most_listed};
-    TOPO_TRY(topo_sort(run, &(topo_sort_job){list.places, list.tags, 8, 8, pass.count, 0, store->place_bits}));
-    TOPO_TRY(topo_sort(run, &(topo_sort_job){list.tags, list.places, 8, 8, pass.count, ECC_CHANGE_BITS,
+    const int64_t count = store->most_listed;
+    TOPO_TRY(topo_stage(run, "merge", 0));
+    TOPO_TRY(topo_sort(run, &(topo_sort_job){list.places, list.tags, 8, 8, count, 0, store->place_bits}));
+    TOPO_TRY(topo_sort(run, &(topo_sort_job){list.tags, list.places, 8, 8, count, ECC_CHANGE_BITS,
                                              ECC_CHANGE_BITS + store->item_bits}));
+    *pass = (ecc_pass){.list = list, .merged.count = list.count, .count = count};
+    pass->sums = topo_alloc(run, TOPO_DEVICE, count + 1, sizeof *pass->sums);
+    pass->ranks = topo_alloc(run, TOPO_DEVICE, count + 1, sizeof *pass->ranks);
+    TOPO_TRY(TOPO_FOR_ITEMS(ecc_read_change, run, pass, count + 1));
+    TOPO_TRY(topo_exclusive_sum_u64(run, pass->sums, count + 1, NULL));
+    TOPO_TRY(TOPO_FOR_ITEMS(ecc_mark_net, run, pass, count + 1));
+    return topo_exclusive_sum_u64(run, pass->ranks, count + 1, kept);
+}
+
+/* Leaves one entry for each net change, and room for `spare` more. */
+static topo_status merge(topo_run *run, change_store *store, int64_t spare) {
+    ecc_pass pass;
     uint64_t kept;
-    TOPO_TRY(scan_pass(run, &pass, ECC_READ_CHANGES, &pass.sums, NULL));
-    TOPO_TRY(scan_pass(run, &pass, ECC_MARK_NET, &pass.ranks, &kept));
+    TOPO_TRY(rank_changes(run, store, &pass, &kept));
     store->most_listed = (int64_t)kept;
     /* Half as much again as was kept, so that merging takes a constant time for each entry. */
-    store->capacity = store->most_listed + (spare ? topo_max(spare, store->most_listed / 2) : 0);
+    store->capacity = store->most_listed + topo_max(spare, store->most_listed / 2);
     TOPO_TRY(alloc_entries(run, store->capacity, &pass.merged));
-    TOPO_TRY(run_pass(run, &pass, ECC_KEEP_NET));
-    TOPO_TRY(topo_upload(run, list.count, &kept, sizeof kept));
-    free_entries(run, &list);
+    TOPO_TRY(TOPO_FOR_ITEMS(ecc_keep_net, run, &pass, pass.count));
+    TOPO_TRY(topo_upload(run, pass.merged.count, &kept, sizeof kept));
+    topo_free(run, pass.list.places);
+    topo_free(run, pass.list.tags);
     topo_free(run, pass.sums);
     topo_free(run, pass.ranks);
     store->list = pass.merged;
@@ -102,15 +95,14 @@ topo_status ecc_by_sorting(topo_run *run, const topo_image *image, const topo_ec
     TOPO_TRY(alloc_entries(run, store.capacity, &store.list));
     TOPO_TRY(ecc_run_sweep(run, &sweep, list_changes, &store));
     TOPO_TRY(count_exactly(run, &store));
-    TOPO_TRY(merge(run, &store, 0));
 
-    TOPO_TRY(ecc_alloc_curve(run, TOPO_DEVICE, options->batch, dtype, store.most_listed, curve));
-    ecc_pass pass = {.list = store.list,
-                     .count = store.most_listed,
-                     .scale = sweep.scale,
-                     .item = curve->item.data,
-                     .threshold = curve->threshold.data,
-                     .euler = curve->euler.data};
-    TOPO_TRY(scan_pass(run, &pass, ECC_READ_CHANGES, &pass.sums, NULL));
-    return run_pass(run, &pass, ECC_WRITE_CURVE);
+    ecc_pass pass;
+    uint64_t rows;
+    TOPO_TRY(rank_changes(run, &store, &pass, &rows));
+    TOPO_TRY(ecc_alloc_curve(run, TOPO_DEVICE, options->batch, dtype, (int64_t)rows, curve));
+    pass.scale = sweep.scale;
+    pass.item = curve->item.data;
+    pass.threshold = curve->threshold.data;
+    pass.euler = curve->euler.data;
+    return TOPO_FOR_ITEMS(ecc_write_row, run, &pass, pass.count);
 }

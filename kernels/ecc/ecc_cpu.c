@@ -156,9 +156,4 @@ topo_status ecc_list_changes_cpu(topo_run *run, const ecc_tile *tile, const ecc_
     return TOPO_OK;
 }
 
-topo_status ecc_run_pass_cpu(topo_run *run, const ecc_pass *pass) {
-#pragma omp parallel for num_threads(topo_threads_for(run, pass->count))
-    for (int64_t i = 0; i < pass->count; i++)
-        ecc_pass_entry(pass, i);
-    return TOPO_OK;
-}
+FOR_EACH_ECC_PASS(TOPO_DEFINE_ITEM_STEP)

@@ -113,7 +113,4 @@ topo_status ecc_list_changes_cuda(topo_run *run, const ecc_tile *tile, const ecc
                                    : launch_listing<any_levels<ecc_level16>>(run, tile, list);
 }
 
-topo_status ecc_run_pass_cuda(topo_run *run, const ecc_pass *pass) {
-    const ecc_pass copy = *pass;
-    return TOPO_EACH(run, copy.count, [=] __device__(int64_t i) { ecc_pass_entry(&copy, i); });
-}
+FOR_EACH_ECC_PASS(TOPO_DEFINE_ITEM_STEP)

@@ -2,18 +2,11 @@
 #ifndef TOPO_ECC_MERGE_H
 #define TOPO_ECC_MERGE_H
 
+#include "core/item_steps.h"
 #include "ecc/tile.h"
 
-typedef enum {
-    ECC_READ_CHANGES, /* sums[i] = the change of entry i */
-    ECC_MARK_NET,     /* ranks[i] = whether entry i ends a run of one item and place whose changes do not cancel */
-    ECC_KEEP_NET,     /* writes those runs' net changes to `merged`, at their ranks */
-    ECC_WRITE_CURVE,  /* writes row i from entry i of a merged list */
-} ecc_pass_kind;
-
-/* `sums` and `ranks` have one more item than the list, and are scanned between passes. */
+/* `sums` and `ranks` have one more item than the list, so that the scan after their pass leaves the total in it. */
 typedef struct {
-    ecc_pass_kind kind;
     ecc_change_list list, merged;
     int64_t count;
     uint64_t *sums, *ranks;
@@ -45,23 +38,36 @@ TOPO_HD uint64_t ecc_net_change(const ecc_pass *pass, int64_t i) {
     return pass->sums[i + 1] - pass->sums[ecc_group_start(pass, i, true)];
 }
 
-TOPO_HD void ecc_pass_entry(const ecc_pass *pass, int64_t i) {
-    const uint64_t tag = pass->list.tags[i];
-    if (pass->kind == ECC_READ_CHANGES) {
-        pass->sums[i] = ecc_tag_change(tag);
-    } else if (pass->kind == ECC_MARK_NET) {
-        pass->ranks[i] = ecc_net_change(pass, i) != 0;
-    } else if (pass->kind == ECC_WRITE_CURVE) {
-        if (pass->item)
-            pass->item[i] = (int32_t)ecc_tag_item(tag);
-        topo_store_key(pass->threshold, pass->scale.dtype, i, pass->list.places[i] ^ pass->scale.flip);
-        pass->euler[i] = pass->sums[i + 1] - (pass->item ? pass->sums[ecc_group_start(pass, i, false)] : 0);
-    } else if (pass->ranks[i + 1] != pass->ranks[i]) {
-        pass->merged.places[pass->ranks[i]] = pass->list.places[i];
-        pass->merged.tags[pass->ranks[i]] = ecc_tag(ecc_tag_item(tag), ecc_net_change(pass, i));
-    }
+TOPO_HD void ecc_read_change(const ecc_pass *pass, int64_t i) {
+    pass->sums[i] = i < pass->count ? ecc_tag_change(pass->list.tags[i]) : 0;
 }
 
-TOPO_STEP(ecc_run_pass, const ecc_pass *pass);
+/* Marks the last entry of each item and place whose changes do not cancel. The next two passes take only those. */
+TOPO_HD void ecc_mark_net(const ecc_pass *pass, int64_t i) {
+    pass->ranks[i] = i < pass->count && ecc_net_change(pass, i) != 0;
+}
+
+TOPO_HD void ecc_keep_net(const ecc_pass *pass, int64_t i) {
+    const uint64_t rank = pass->ranks[i];
+    if (pass->ranks[i + 1] == rank)
+        return;
+    pass->merged.places[rank] = pass->list.places[i];
+    pass->merged.tags[rank] = ecc_tag(ecc_tag_item(pass->list.tags[i]), ecc_net_change(pass, i));
+}
+
+TOPO_HD void ecc_write_row(const ecc_pass *pass, int64_t i) {
+    const int64_t row = (int64_t)pass->ranks[i];
+    if (pass->ranks[i + 1] == pass->ranks[i])
+        return;
+    if (pass->item)
+        pass->item[row] = (int32_t)ecc_tag_item(pass->list.tags[i]);
+    topo_store_key(pass->threshold, pass->scale.dtype, row, pass->list.places[i] ^ pass->scale.flip);
+    pass->euler[row] = pass->sums[i + 1] - (pass->item ? pass->sums[ecc_group_start(pass, i, false)] : 0);
+}
+
+#define FOR_EACH_ECC_PASS(X)                                                                                           \
+    X(ecc_read_change, ecc_pass) X(ecc_mark_net, ecc_pass) X(ecc_keep_net, ecc_pass) X(ecc_write_row, ecc_pass)
+
+FOR_EACH_ECC_PASS(TOPO_DECLARE_ITEM_STEP)
 
 #endif

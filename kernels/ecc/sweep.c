@@ -1,7 +1,8 @@
 #include "ecc/sweep.h"
 
-/* Small enough that the last tile's kernel, which no copy hides, is brief; large enough that few planes go twice. */
-#define STREAMED_TILE ((int64_t)18 << 20)
+#include <math.h>
+
+#define LEAST_STREAMED_TILE ((int64_t)18 << 20)
 #define LARGEST_TILE ((int64_t)1 << 30)
 #define THINNEST_WORTHWHILE 8
 
@@ -29,7 +30,11 @@ static int64_t wanted_voxels(const topo_run *run, const ecc_sweep *sweep) {
         return LARGEST_TILE;
     /* A tile's border makes the source decode a further grain on each side. */
     const int64_t rows = 2 * THINNEST_WORTHWHILE * topo_min(source->grain[1], 1024);
-    return topo_max(STREAMED_TILE, topo_min(rows * source->grid.nx, LARGEST_TILE / 4));
+    /* Thin tiles send more planes twice. Thick ones lengthen the last kernel, which no copy hides and which takes about
+     * a tenth as long as one. The sum is least at sqrt(20 nz) planes, and halving ends within twice that. */
+    const int64_t planes = topo_on_gpu(run) && is_3d(sweep) ? (int64_t)sqrt(40 * (double)source->grid.nz) : 0;
+    const int64_t voxels = topo_max(rows, planes * source->grid.ny) * source->grid.nx;
+    return topo_max(LEAST_STREAMED_TILE, topo_min(voxels, LARGEST_TILE / 4));
 }
 
 void ecc_plan_sweep(const topo_run *run, ecc_sweep *sweep, size_t visitor_cost) {
