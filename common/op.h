@@ -64,6 +64,8 @@ typedef struct {
     /* Optional. Refuses parameters that contradict each other, and may add defaults that depend on others. `given`
      * holds what the user sent, and `params` that with the defaults. */
     bool (*check)(const json_t *given, json_t *params, problem *error);
+    /* Optional. What the parameters lack for an output to exist, such as "vector=true"; NULL if nothing. */
+    const char *(*lacking_for)(const json_t *params, const char *output);
 } op_spec;
 
 /* NULL-ended, by name. */

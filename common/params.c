@@ -96,17 +96,23 @@ static bool add_defaults(const param_spec *group, json_t *params, problem *error
     return true;
 }
 
+static bool refuse_unknown_output(const op_spec *op, const char *name, problem *error) {
+    problem_set(error, PROBLEM_BAD_PARAMETER, "outputs names '%.60s', but %s has only", name, op->name);
+    for (const output_spec *output = op->outputs; output->name; output++)
+        problem_set(error, PROBLEM_BAD_PARAMETER, "%s%s %s", error->detail, output == op->outputs ? "" : ",",
+                    output->name);
+    return false;
+}
+
 static bool check_outputs(const op_spec *op, const json_t *params, problem *error) {
     const json_t *names = json_object_get(params, "outputs");
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
-        if (op_find_output(op, name))
-            continue;
-        problem_set(error, PROBLEM_BAD_PARAMETER, "outputs names '%.60s', but %s has only", name, op->name);
-        for (const output_spec *output = op->outputs; output->name; output++)
-            problem_set(error, PROBLEM_BAD_PARAMETER, "%s%s %s", error->detail, output == op->outputs ? "" : ",",
-                        output->name);
-        return false;
+        if (!op_find_output(op, name))
+            return refuse_unknown_output(op, name, error);
+        const char *lacking = op->lacking_for ? op->lacking_for(params, name) : NULL;
+        if (lacking)
+            return problem_set(error, PROBLEM_BAD_PARAMETER, "outputs names %s, which needs %s", name, lacking);
     }
     return true;
 }

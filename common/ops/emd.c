@@ -42,19 +42,15 @@ static bool check_vector(const json_t *given, const json_t *params, problem *err
     return true;
 }
 
-static bool check_outputs(const json_t *params, problem *error) {
-    for (size_t i = 0; i < param_count(params, "outputs"); i++) {
-        const char *name = json_string_value(json_array_get(json_object_get(params, "outputs"), i));
-        if (strcmp(name, "exchange") == 0 && !param_flag(params, "vector"))
-            return problem_set(error, PROBLEM_BAD_PARAMETER, "outputs=exchange needs vector=true");
-        if (strncmp(name, "moved_", strlen("moved_")) == 0 && param_is(params, "mode", "balanced"))
-            return problem_set(error, PROBLEM_BAD_PARAMETER, "outputs=%s needs mode=unbalanced or mode=partial", name);
-    }
-    return true;
+static const char *lacking_for(const json_t *params, const char *output) {
+    if (strcmp(output, "exchange") == 0)
+        return param_flag(params, "vector") ? NULL : "vector=true";
+    const bool moved = strncmp(output, "moved_", strlen("moved_")) == 0;
+    return moved && param_is(params, "mode", "balanced") ? "mode=unbalanced or mode=partial" : NULL;
 }
 
 static bool check_emd(const json_t *given, json_t *params, problem *error) {
-    if (!check_mode(given, params, error) || !check_vector(given, params, error) || !check_outputs(params, error))
+    if (!check_mode(given, params, error) || !check_vector(given, params, error))
         return false;
     if (!param_has(given, "normalize"))
         json_object_set_new(params, "normalize", json_boolean(param_is(params, "mode", "balanced")));
@@ -87,4 +83,5 @@ const op_spec op_emd = {
             {0},
         },
     .check = check_emd,
+    .lacking_for = lacking_for,
 };

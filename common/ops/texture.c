@@ -91,7 +91,6 @@ static bool check_scope(const json_t *params, problem *error) {
     return true;
 }
 
-/* What an output needs and these parameters lack, or NULL. */
 static const char *lacking_for(const json_t *params, const char *output) {
     const bool whole = param_is(params, "per", "image"), pixels = param_is(params, "per", "pixel");
     if (strcmp(output, "features") == 0)
@@ -103,22 +102,11 @@ static const char *lacking_for(const json_t *params, const char *output) {
     return !whole && param_flag(params, "matrix") ? NULL : "matrix=true and per=label, tile or pixel";
 }
 
-static bool check_outputs(const json_t *params, problem *error) {
-    for (size_t i = 0; i < param_count(params, "outputs"); i++) {
-        const char *output = json_string_value(json_array_get(json_object_get(params, "outputs"), i));
-        const char *lacking = lacking_for(params, output);
-        if (lacking)
-            return problem_set(error, PROBLEM_BAD_PARAMETER, "outputs names %s, which needs %s", output, lacking);
-    }
-    return true;
-}
-
 static bool check_texture(const json_t *given, json_t *params, problem *error) {
     return params_exclude(given, "levels", "bin_width", error) && params_exclude(given, "offset", "distance", error) &&
            params_ascend(params, "range", error) && params_ascend(params, "resegment", error) &&
            settle_side(params, "tile", "tile", 256, error) && settle_side(params, "window", "pixel", 15, error) &&
-           settle_features(params, error) && check_offsets(params, error) && check_scope(params, error) &&
-           check_outputs(params, error);
+           settle_features(params, error) && check_offsets(params, error) && check_scope(params, error);
 }
 
 const op_spec op_texture = {
@@ -141,4 +129,5 @@ const op_spec op_texture = {
             {0},
         },
     .check = check_texture,
+    .lacking_for = lacking_for,
 };
