@@ -2,6 +2,7 @@
  * ones lie in device memory and are matched over many launches, so that the job can be cancelled. */
 #include "compare/assignment.h"
 #include "core/launch.cuh"
+#include "core/warp.h"
 
 constexpr int MOST_THREADS = 1024;
 constexpr int LONGEST_IN_SHARED = 1024;
@@ -9,13 +10,7 @@ constexpr int64_t COSTS_PER_LAUNCH = int64_t{1} << 34;
 constexpr int64_t VISITS_PER_LAUNCH = 20000;
 
 TEAM_FUNCTION uint32_t least_in_warp(uint32_t value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_min_sync(~0U, value);
-#else
-    for (int lanes = 16; lanes > 0; lanes /= 2)
-        value = min(value, __shfl_xor_sync(~0U, value, lanes));
-    return value;
-#endif
+    return ~warp_max_u32(~value);
 }
 
 TEAM_FUNCTION nearest_bar nearest_in_warp(nearest_bar own) {

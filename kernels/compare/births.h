@@ -10,13 +10,13 @@
 #include <math.h>
 
 #include "compare/pairs.h"
+#include "core/item_steps.h"
 
 typedef struct {
     pair_batch batch;
     uint64_t *birth_keys;
     uint32_t *barcodes, *bars;
     ordered_bar *ordered;
-    int64_t count;
 } birth_sort;
 
 TOPO_HD void key_by_birth(const birth_sort *sort, int64_t bar) {
@@ -44,9 +44,8 @@ TOPO_HD void list_by_birth(const birth_sort *sort, int64_t rank) {
     sort->ordered[rank] = listed;
 }
 
-#define FOR_EACH_SORT_PASS(X) X(key_by_birth) X(key_by_barcode) X(list_by_birth)
-#define DECLARE_SORT_PASS(name) TOPO_STEP(topo_##name, const birth_sort *sort);
-FOR_EACH_SORT_PASS(DECLARE_SORT_PASS)
+#define FOR_EACH_SORT_PASS(X) X(key_by_birth, birth_sort) X(key_by_barcode, birth_sort) X(list_by_birth, birth_sort)
+FOR_EACH_SORT_PASS(TOPO_DECLARE_ITEM_STEP)
 
 /* Matches `count` pairs from `first` on. `scratch` has sweep_size bytes for each of `sweepers`. */
 TOPO_STEP(topo_sweep_pairs, const pair_batch *batch, int64_t first, int64_t count, char *scratch, int sweepers);

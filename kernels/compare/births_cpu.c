@@ -2,14 +2,7 @@
 
 #include "compare/births.h"
 
-#define DEFINE_SORT_PASS(name)                                                                                         \
-    topo_status topo_##name##_cpu(topo_run *run, const birth_sort *sort) {                                             \
-        _Pragma("omp parallel for num_threads(topo_threads_for(run, sort->count))") for (int64_t bar = 0;              \
-                                                                                         bar < sort->count; bar++)     \
-            name(sort, bar);                                                                                           \
-        return TOPO_OK;                                                                                                \
-    }
-FOR_EACH_SORT_PASS(DEFINE_SORT_PASS)
+FOR_EACH_SORT_PASS(TOPO_DEFINE_ITEM_STEP)
 
 topo_status topo_sweep_pairs_cpu(topo_run *run, const pair_batch *batch, int64_t first, int64_t count, char *scratch,
                                  int sweepers) {

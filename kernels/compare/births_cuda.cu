@@ -1,12 +1,7 @@
 #include "compare/births.h"
 #include "core/launch.cuh"
 
-#define DEFINE_SORT_PASS(name)                                                                                         \
-    topo_status topo_##name##_cuda(topo_run *run, const birth_sort *shared) {                                          \
-        const birth_sort sort = *shared;                                                                               \
-        return TOPO_EACH(run, sort.count, [=] __device__(int64_t bar) { name(&sort, bar); });                          \
-    }
-FOR_EACH_SORT_PASS(DEFINE_SORT_PASS)
+FOR_EACH_SORT_PASS(TOPO_DEFINE_ITEM_STEP)
 
 static __global__ void sweep_kernel(pair_batch batch, int64_t first, int64_t count, char *scratch) {
     const int64_t sweeper = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;

@@ -9,19 +9,18 @@
 #define BARS_PER_TURN ((int64_t)1 << 21)
 
 static topo_status order_by_birth(topo_run *run, pair_batch *batch, int64_t count) {
-    birth_sort sort = {
-        .batch = *batch, .ordered = topo_alloc(run, TOPO_DEVICE, count, sizeof(ordered_bar)), .count = count};
+    birth_sort sort = {.batch = *batch, .ordered = topo_alloc(run, TOPO_DEVICE, count, sizeof(ordered_bar))};
     const uint64_t mark = topo_mark(run);
     sort.birth_keys = topo_alloc(run, TOPO_DEVICE, count, sizeof *sort.birth_keys);
     sort.barcodes = (uint32_t *)sort.birth_keys; /* once those are spent */
     sort.bars = topo_alloc(run, TOPO_DEVICE, count, sizeof *sort.bars);
     TOPO_TRY(topo_stage(run, "sort births", 0));
-    TOPO_TRY(TOPO_ON_BACKEND(topo_key_by_birth, run, &sort));
+    TOPO_TRY(TOPO_FOR_ITEMS(key_by_birth, run, &sort, count));
     TOPO_TRY(topo_sort(run, &(topo_sort_job){sort.birth_keys, sort.bars, 8, 4, count, 0, 64}));
-    TOPO_TRY(TOPO_ON_BACKEND(topo_key_by_barcode, run, &sort));
+    TOPO_TRY(TOPO_FOR_ITEMS(key_by_barcode, run, &sort, count));
     TOPO_TRY(topo_sort(run, &(topo_sort_job){sort.barcodes, sort.bars, 4, 4, count, 0,
                                              topo_highest_bit((uint64_t)batch->pool.count | 1) + 1}));
-    TOPO_TRY(TOPO_ON_BACKEND(topo_list_by_birth, run, &sort));
+    TOPO_TRY(TOPO_FOR_ITEMS(list_by_birth, run, &sort, count));
     batch->by_birth = sort.ordered;
     topo_release(run, mark, NULL, 0);
     return topo_run_status(run);

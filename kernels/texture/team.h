@@ -1,14 +1,10 @@
-/* Code that threads run together. On the GPU a team is a block, made of warps; on the CPU one thread is both. */
+/* What texture adds to core's teams and warps: counters, and ways to share out small work. */
 #ifndef TOPO_TEXTURE_TEAM_H
 #define TOPO_TEXTURE_TEAM_H
 
 #include <math.h>
 
-#include "core/portable.h"
-
-#define ALL_LANES 0xffffffffU
-#define GPU_WARP 32
-#define WARP TOPO_ON_DEVICE_ELSE(GPU_WARP, 1)
+#include "core/warp.h"
 
 /* For functions that must be specialised for their constant arguments. */
 #ifdef __CUDACC__
@@ -18,26 +14,6 @@
 #define SPECIALISED __attribute__((always_inline)) TOPO_HD
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
-
-TOPO_HD int team_rank(void) {
-    return TOPO_ON_DEVICE_ELSE((int)threadIdx.x, 0);
-}
-
-TOPO_HD int team_size(void) {
-    return TOPO_ON_DEVICE_ELSE((int)blockDim.x, 1);
-}
-
-TOPO_HD int warp_lane(void) {
-    return TOPO_ON_DEVICE_ELSE((int)(threadIdx.x % GPU_WARP), 0);
-}
-
-TOPO_HD void team_sync(void) {
-    TOPO_ON_DEVICE_ELSE(__syncthreads(), (void)0);
-}
-
-TOPO_HD void warp_sync(void) {
-    TOPO_ON_DEVICE_ELSE(__syncwarp(), (void)0);
-}
 
 TOPO_HD int least_int(int a, int b) {
     return a < b ? a : b;
@@ -88,40 +64,6 @@ TOPO_HD void long_counter_add(uint64_t *counter, uint64_t amount) {
     *counter += amount;
 #endif
 }
-
-/* Reductions over a warp, whose every lane must call them and gets the result. */
-#ifdef __CUDA_ARCH__
-#define WARP_REDUCTION(name, type, combined)                                                                           \
-    TOPO_HD type name(type value) {                                                                                    \
-        for (int distance = GPU_WARP / 2; distance > 0; distance /= 2) {                                               \
-            const type other = __shfl_xor_sync(ALL_LANES, value, distance);                                            \
-            value = (combined);                                                                                        \
-        }                                                                                                              \
-        return value;                                                                                                  \
-    }
-#else
-#define WARP_REDUCTION(name, type, combined)                                                                           \
-    TOPO_HD type name(type value) {                                                                                    \
-        return value;                                                                                                  \
-    }
-#endif
-
-WARP_REDUCTION(warp_sum, double, value + other)
-WARP_REDUCTION(warp_sum_u64, uint64_t, value + other)
-WARP_REDUCTION(warp_max_u64, uint64_t, value > other ? value : other)
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-TOPO_HD uint32_t warp_sum_u32(uint32_t value) {
-    return __reduce_add_sync(ALL_LANES, value);
-}
-
-TOPO_HD uint32_t warp_max_u32(uint32_t value) {
-    return __reduce_max_sync(ALL_LANES, value);
-}
-#else
-WARP_REDUCTION(warp_sum_u32, uint32_t, value + other)
-WARP_REDUCTION(warp_max_u32, uint32_t, value > other ? value : other)
-#endif
 
 /* The sum modulo 2 to the power of 27 `pieces`. The GPU adds 32 numbers of 27 bits in one instruction. */
 SPECIALISED uint64_t warp_sum_pieces(uint64_t value, int pieces) {
