@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "compare/pairs.h"
-#include "core/portable.h"
+#include "core/item_steps.h"
 #include "topo/cubical.h"
 
 typedef struct {
@@ -63,8 +63,8 @@ TOPO_HD void scale_gradient(const loss_state *state, int64_t pixel) {
     memcpy(&state->halves[pixel], &value, sizeof value);
 }
 
-#define FOR_EACH_LOSS_PASS(X) X(flatten_infinity) X(find_start) X(pull_on_bar) X(scale_gradient)
-#define DECLARE_LOSS_PASS(name) TOPO_STEP(topo_loss_##name, const loss_state *state, int64_t count);
-FOR_EACH_LOSS_PASS(DECLARE_LOSS_PASS)
+#define FOR_EACH_LOSS_PASS(X)                                                                                          \
+    X(flatten_infinity, loss_state) X(find_start, loss_state) X(pull_on_bar, loss_state) X(scale_gradient, loss_state)
+FOR_EACH_LOSS_PASS(TOPO_DECLARE_ITEM_STEP)
 
 #endif

@@ -4,7 +4,11 @@
  * older room. A path joins the two through the birth pixel, and every cycle that parts its ends must cross it, at a
  * pixel of the birth's value. Those in a row with the birth pixel are the loop's own gap; the others are gaps of other
  * loops, and are barred. From each pixel of the gap, a search that pays 1 for background and nothing for structure
- * looks for the cheapest way back that goes round just one end. */
+ * looks for the cheapest way back that goes round just one end.
+ *
+ * Loops that are born at the same distance could all find the same cycle. So each first claims its path, and no cycle
+ * crosses the path of a loop whose birth pixel comes later. Every cycle then parts two rooms that no earlier one has.
+ */
 #ifndef TOPO_TOPOLOSS_REPAIR_H
 #define TOPO_TOPOLOSS_REPAIR_H
 
@@ -29,6 +33,8 @@ typedef struct {
     topo_cubical_bars bars;
     const uint32_t *late_bars;
     int64_t late_count;
+    bool claiming;    /* the first of two passes */
+    uint64_t *claims; /* for each pixel, the highest claim_of the loops whose paths have it at their birth's value */
     uint8_t *repair;
     uint32_t *failed; /* set if a birth pixel parts no two rooms, or a search is cancelled */
     const uint32_t *cancel_word;
@@ -50,6 +56,7 @@ static inline int affordable_teams(const topo_run *run, const repair_job *job, i
 /* A search visits states: twice a pixel, plus how often the way there went round the ends, mod 2. */
 typedef struct {
     const float *map;
+    uint64_t *claims;
     int height, width;
     uint32_t birth_pixel, death_pixel;
     float birth;
@@ -59,6 +66,8 @@ typedef struct {
     search_counters *counters;
     int end_y[2], end_x[2]; /* -1 for an end outside the image */
     uint32_t crossing_count, gap_length;
+    int own_side, elder_side; /* the directions in which the path leaves the birth pixel */
+    uint32_t closed;          /* those in which the cycle may not, as bits */
     const uint32_t *cancel_word;
     uint32_t hops_made; /* in all of this loop's searches */
     bool cancelled;
@@ -98,11 +107,44 @@ TOPO_HD bool comes_after(const loop_search *search, uint32_t pixel, uint32_t oth
     return search->map[pixel] > search->map[other] || (search->map[pixel] == search->map[other] && pixel < other);
 }
 
+/* Of loops born at one distance, the later has the higher claim. Two may share even their birth pixel. */
+TOPO_HD uint64_t claim_of(const loop_search *search) {
+    return (uint64_t)~search->birth_pixel << 4 | (uint64_t)(search->own_side << 2 | search->elder_side);
+}
+
+TOPO_HD bool is_usable(const loop_search *search, uint32_t pixel) {
+    const float distance = search->map[pixel];
+    return distance < search->birth || pixel == search->birth_pixel ||
+           (distance == search->birth && search->claims[pixel] <= claim_of(search));
+}
+
+/* A pixel has a side nearer to the structure, so it parts three rooms at most. If the path of a later loop joins two
+ * of them, this loop's cycle keeps to the side of it on which the third lies. */
+TOPO_HD uint32_t closed_directions(const loop_search *search) {
+    const uint64_t claim = search->claims[search->birth_pixel];
+    const int one = (int)(claim >> 2 & 3), other = (int)(claim & 3);
+    const int third = search->own_side == one || search->own_side == other ? search->elder_side : search->own_side;
+    const int bend_y = step_y(one) + step_y(other), bend_x = step_x(one) + step_x(other);
+    uint32_t closed = 0;
+    for (int direction = 0; direction < 8 && claim != claim_of(search); direction++) {
+        const int y = step_y(direction), x = step_x(direction);
+        const bool beyond = bend_y ? y == bend_y && x == bend_x : y * step_y(third) + x * step_x(third) < 0;
+        closed |= (uint32_t)beyond << direction;
+    }
+    return closed;
+}
+
+TOPO_HD bool is_closed(const loop_search *search, uint32_t from, uint32_t to, int direction) {
+    const int back = direction ^ (direction < 4 ? 1 : 3);
+    return (from == search->birth_pixel && search->closed >> direction & 1) ||
+           (to == search->birth_pixel && search->closed >> back & 1);
+}
+
 /* The state that a step leads to. It changes parity on crossing the ray that runs left from an end, just below it. */
 TOPO_HD uint32_t step_from(const loop_search *search, uint32_t state, int direction) {
     const int row = row_of(search, state / 2), column = (int)(state / 2) - row * search->width;
     const uint32_t next = neighbour_of(search, row, column, direction);
-    if (next == OUTSIDE)
+    if (next == OUTSIDE || (search->closed && is_closed(search, state / 2, next, direction)))
         return OUTSIDE;
     const bool rises = step_y(direction) < 0;
     const int y = row - rises, x = column + (rises ? step_x(direction) : 0); /* the step's upper end */
@@ -232,6 +274,8 @@ TEAM_FUNCTION bool find_path(loop_search *search) {
         const bool is_own = end == search->death_pixel, is_elder = !is_own && end != NOT_FOUND;
         if ((is_own && !has_own) || (is_elder && !has_elder))
             follow_flood(search, is_elder, (uint32_t)end);
+        search->own_side = is_own && !has_own ? direction : search->own_side;
+        search->elder_side = is_elder && !has_elder ? direction : search->elder_side;
         has_own |= is_own;
         has_elder |= is_elder;
         forget_search(search);
@@ -252,7 +296,7 @@ TEAM_FUNCTION void set_barred_hops(const loop_search *search, uint32_t hop) {
 TEAM_FUNCTION void spread(const loop_search *search, uint32_t first, uint32_t end, bool into_background, uint32_t hop) {
     FOR_TEAM(int64_t, k, 8 * (int64_t)(end - first)) {
         const uint32_t next = step_from(search, search->queue[first + k / 8], (int)(k % 8));
-        if (next != OUTSIDE && search->map[next / 2] <= search->birth && (search->map[next / 2] > 0) == into_background)
+        if (next != OUTSIDE && (search->map[next / 2] > 0) == into_background && is_usable(search, next / 2))
             visit(search, next, hop);
     }
 }
@@ -302,7 +346,7 @@ TEAM_FUNCTION uint32_t best_crossing(loop_search *search) {
     uint32_t bound = UINT32_MAX, best = search->birth_pixel;
     for (uint32_t k = 0; search->gap_length > 1 && k < search->crossing_count && !search->cancelled; k++) {
         const uint32_t crossing = search->crossings[k];
-        if (crossing & BARRED)
+        if (crossing & BARRED || !is_usable(search, crossing))
             continue;
         const uint64_t found = cheapest_cycle(search, crossing, bound);
         forget_search(search);
@@ -312,9 +356,14 @@ TEAM_FUNCTION uint32_t best_crossing(loop_search *search) {
     return best;
 }
 
+TEAM_FUNCTION void claim_path(const loop_search *search) {
+    FOR_TEAM(uint32_t, k, search->crossing_count)
+        topo_atomic_max_u64(&search->claims[search->crossings[k] & ~BARRED], claim_of(search));
+    team_sync();
+}
+
 TEAM_FUNCTION bool mark_cheapest_cycle(loop_search *search, uint8_t *repair) {
-    if (!find_path(search))
-        return false;
+    search->closed = closed_directions(search);
     set_barred_hops(search, UINT32_MAX);
     const uint64_t found = cheapest_cycle(search, best_crossing(search), UINT32_MAX);
     FOR_TEAM(uint32_t, parity, found == NOT_FOUND ? 0U : 2U)
@@ -327,24 +376,24 @@ TEAM_FUNCTION bool mark_cheapest_cycle(loop_search *search, uint8_t *repair) {
 TEAM_FUNCTION void repair_loop(const repair_job *job, void *memory, int64_t bar) {
     const int64_t pixels = job->height * job->width, first_pixel = job->bars.item[bar] * pixels;
     uint32_t *scratch = (uint32_t *)((search_counters *)memory + 1);
-    loop_search search = {job->maps + first_pixel,
-                          (int)job->height,
-                          (int)job->width,
-                          (uint32_t)(job->bars.birth_voxel[bar] - first_pixel),
-                          (uint32_t)(job->bars.death_voxel[bar] - first_pixel),
-                          (float)job->bars.birth[bar],
-                          scratch,
-                          scratch + 2 * pixels,
-                          scratch + 4 * pixels,
-                          (search_counters *)memory,
-                          {-1, -1},
-                          {-1, -1},
-                          0,
-                          0,
-                          job->cancel_word,
-                          0,
-                          false};
-    if (!mark_cheapest_cycle(&search, job->repair + first_pixel))
+    loop_search search = {.map = job->maps + first_pixel,
+                          .claims = job->claims + first_pixel,
+                          .height = (int)job->height,
+                          .width = (int)job->width,
+                          .birth_pixel = (uint32_t)(job->bars.birth_voxel[bar] - first_pixel),
+                          .death_pixel = (uint32_t)(job->bars.death_voxel[bar] - first_pixel),
+                          .birth = (float)job->bars.birth[bar],
+                          .hops = scratch,
+                          .queue = scratch + 2 * pixels,
+                          .crossings = scratch + 4 * pixels,
+                          .counters = (search_counters *)memory,
+                          .end_y = {-1, -1},
+                          .end_x = {-1, -1},
+                          .cancel_word = job->cancel_word};
+    const bool has_path = find_path(&search);
+    if (has_path && job->claiming)
+        claim_path(&search);
+    else if (!has_path || !mark_cheapest_cycle(&search, job->repair + first_pixel))
         topo_atomic_store_u32(job->failed, 1);
 }
 

@@ -13,9 +13,9 @@ static topo_status find_loops(topo_run *run, topo_mask_stack stack, double min_p
     stack.structure.ndim = 3;
     TOPO_TRY(topo_distance(run, &stack.structure, &to_structure, &maps, NULL));
     state->maps = maps.data;
-    TOPO_TRY(TOPO_ON_BACKEND(topo_loss_flatten_infinity, run, state, topo_array_count(&maps)));
+    TOPO_TRY(TOPO_FOR_ITEMS(flatten_infinity, run, state, topo_array_count(&maps)));
     TOPO_TRY(topo_cubical(run, &(topo_slab){.values = maps}, &loops, &state->bars));
-    return TOPO_ON_BACKEND(topo_loss_find_start, run, state, stack.structure.grid.nz + 1);
+    return TOPO_FOR_ITEMS(find_start, run, state, stack.structure.grid.nz + 1);
 }
 
 static void *joined(topo_run *run, const void *first, int64_t first_count, const void *second, int64_t second_count,
@@ -98,16 +98,20 @@ static topo_status match_used_pairs(topo_run *run, const topo_set_statistics *st
 static topo_status repair_loops(topo_run *run, const loss_state *state, topo_grid grid, uint8_t *repair) {
     uint32_t late_count, failed;
     TOPO_TRY(topo_download(run, &late_count, state->late_count, sizeof late_count));
-    const repair_job job = {.maps = state->maps,
-                            .height = grid.ny,
-                            .width = grid.nx,
-                            .bars = state->bars,
-                            .late_bars = state->late_bars,
-                            .late_count = late_count,
-                            .repair = repair,
-                            .failed = topo_alloc_zeroed(run, TOPO_DEVICE, 1, sizeof failed),
-                            .cancel_word = topo_cancel_word(run)};
+    repair_job job = {.maps = state->maps,
+                      .height = grid.ny,
+                      .width = grid.nx,
+                      .bars = state->bars,
+                      .late_bars = state->late_bars,
+                      .late_count = late_count,
+                      .claiming = true,
+                      .claims = topo_alloc_zeroed(run, TOPO_DEVICE, grid.nz * grid.ny * grid.nx, sizeof *job.claims),
+                      .repair = repair,
+                      .failed = topo_alloc_zeroed(run, TOPO_DEVICE, 1, sizeof failed),
+                      .cancel_word = topo_cancel_word(run)};
     TOPO_TRY(topo_stage(run, "repair", 0));
+    TOPO_TRY(TOPO_ON_BACKEND(topo_repair_loops, run, &job));
+    job.claiming = false;
     TOPO_TRY(TOPO_ON_BACKEND(topo_repair_loops, run, &job));
     TOPO_TRY(topo_download(run, &failed, job.failed, sizeof failed));
     return failed ? topo_fail(run, TOPO_INTERNAL, "a loop has no cycle at its birth") : TOPO_OK;
@@ -122,8 +126,8 @@ static topo_status make_maps(topo_run *run, loss_state *state, const topo_bitmap
     TOPO_TRY(topo_stage(run, "gradient", 0));
     state->late_bars = state->is_listed + bars;
     state->late_count = state->late_bars + bars;
-    TOPO_TRY(TOPO_ON_BACKEND(topo_loss_pull_on_bar, run, state, state->used.count * state->used.longest));
-    TOPO_TRY(TOPO_ON_BACKEND(topo_loss_scale_gradient, run, state, topo_array_count(gradient)));
+    TOPO_TRY(TOPO_FOR_ITEMS(pull_on_bar, run, state, state->used.count * state->used.longest));
+    TOPO_TRY(TOPO_FOR_ITEMS(scale_gradient, run, state, topo_array_count(gradient)));
     if (!repair)
         return TOPO_OK;
     TOPO_TRY(topo_bitmap_alloc_map(run, generated, TOPO_U8, repair));

@@ -3,13 +3,7 @@
 #include "topoloss/passes.h"
 #include "topoloss/repair.h"
 
-#define DEFINE_LOSS_PASS(name)                                                                                         \
-    topo_status topo_loss_##name##_cpu(topo_run *run, const loss_state *state, int64_t count) {                        \
-        _Pragma("omp parallel for num_threads(topo_threads_for(run, count))") for (int64_t i = 0; i < count; i++)      \
-            name(state, i);                                                                                            \
-        return topo_run_status(run);                                                                                   \
-    }
-FOR_EACH_LOSS_PASS(DEFINE_LOSS_PASS)
+FOR_EACH_LOSS_PASS(TOPO_DEFINE_ITEM_STEP)
 
 topo_status topo_repair_loops_cpu(topo_run *run, const repair_job *job) {
     const int teams = affordable_teams(run, job, topo_threads_for(run, job->late_count * job->height * job->width));
@@ -20,5 +14,6 @@ topo_status topo_repair_loops_cpu(topo_run *run, const repair_job *job) {
     for (int64_t k = 0; k < job->late_count; k++)
         if (!topo_cancelled(run))
             repair_loop(job, scratch + (size_t)omp_get_thread_num() * size, job->late_bars[k]);
+    topo_free(run, scratch);
     return topo_stage(run, "repair", 0);
 }

@@ -7,12 +7,7 @@ constexpr int TEAMS_PER_MULTIPROCESSOR = 6;
 /* Between looks at the cancel flag, the loops that are repaired have masks of this many pixels together. */
 constexpr int64_t PIXELS_PER_LAUNCH = int64_t{1} << 30;
 
-#define DEFINE_LOSS_PASS(name)                                                                                         \
-    topo_status topo_loss_##name##_cuda(topo_run *run, const loss_state *shared, int64_t count) {                      \
-        const loss_state state = *shared;                                                                              \
-        return TOPO_EACH(run, count, [=] __device__(int64_t i) { name(&state, i); });                                  \
-    }
-FOR_EACH_LOSS_PASS(DEFINE_LOSS_PASS)
+FOR_EACH_LOSS_PASS(TOPO_DEFINE_ITEM_STEP)
 
 /* A search is a long chain of short steps, so its time is the latency of its scratch memory. */
 static __global__ void __launch_bounds__(TEAM) small_mask_kernel(repair_job job, int64_t first) {
@@ -39,11 +34,13 @@ topo_status topo_repair_loops_cuda(topo_run *run, const repair_job *job) {
     const int64_t turn = topo_max(PIXELS_PER_LAUNCH / (job->height * job->width), teams);
     for (int64_t first = 0; first < job->late_count; first += turn) {
         const int64_t end = topo_min(first + turn, job->late_count);
-        TOPO_TRY(topo_stage(run, "repair", static_cast<double>(first) / static_cast<double>(job->late_count)));
+        TOPO_TRY(topo_stage(run, "repair",
+                            job->claiming ? 0 : static_cast<double>(first) / static_cast<double>(job->late_count)));
         TOPO_TRY(small
                      ? TOPO_LAUNCH(run, small_mask_kernel, static_cast<unsigned>(end - first), TEAM, size, *job, first)
                      : TOPO_LAUNCH(run, large_mask_kernel, teams, TEAM, 0, *job, first, end, scratch));
         TOPO_TRY(topo_wait(run));
     }
-    return topo_stage(run, "repair", 1);
+    topo_free(run, scratch);
+    return topo_stage(run, "repair", 0);
 }

@@ -7,6 +7,8 @@
 #define SIDE 13
 #define PIXELS (SIDE * SIDE)
 #define FAR 1000
+#define ROOM 16
+#define GRID (5 * ROOM + 1)
 
 static topo_mask_stack stack_of(topo_run *run, const uint8_t *pixels, int64_t side) {
     topo_slab slab = {.values = {(void *)pixels, TOPO_U8, TOPO_HOST, 2, {side, side}}};
@@ -39,12 +41,12 @@ static bool leaks(const int *values, int level, bool *seen, int y, int x) {
     return outside;
 }
 
-/* Counts the holes in the pixels up to `level`, and gives a pixel of the last. */
-static int count_holes(const int *values, int level, int *inside) {
+/* Counts the holes in the pixels up to `wall` that hold one above `level`, and gives such a pixel of the last. */
+static int count_holes(const int *values, int wall, int level, int *inside) {
     bool seen[PIXELS] = {0};
     int holes = 0;
     for (int p = 0; p < PIXELS; p++) {
-        if (!seen[p] && values[p] > level && !leaks(values, level, seen, p / SIDE, p % SIDE)) {
+        if (!seen[p] && values[p] > level && !leaks(values, wall, seen, p / SIDE, p % SIDE)) {
             holes++;
             *inside = p;
         }
@@ -88,7 +90,7 @@ static int draw_broken_ring(uint8_t *mask, int *squares, int *centre) {
         squared_distances(mask, squares);
         int birth = -1, most = 0, inside;
         for (int level = 0; level < 50; level++) {
-            const int holes = count_holes(squares, level, birth < 0 ? centre : &inside);
+            const int holes = count_holes(squares, level, level, birth < 0 ? centre : &inside);
             birth = birth < 0 && holes ? level : birth;
             most = holes > most ? holes : most;
         }
@@ -98,21 +100,31 @@ static int draw_broken_ring(uint8_t *mask, int *squares, int *centre) {
     }
 }
 
-START_TEST(a_repair_closes_its_loop_with_the_fewest_pixels) {
+/* Against a grid of rooms so large and many that every broken loop is matched to one. Gives the loss too. */
+static const uint8_t *repair_of(const uint8_t *mask, double *loss) {
     topo_run *run = test_run();
-    uint8_t mask[PIXELS], frame[30][30];
-    int squares[PIXELS], open[PIXELS], centre = 0, fewest = FAR, used = 0;
-    const int birth = draw_broken_ring(mask, squares, &centre);
-    for (int p = 0; p < 30 * 30; p++)
-        frame[p / 30][p % 30] = p / 30 % 29 == 0 || p % 30 % 29 == 0;
-    const topo_mask_stack generated = stack_of(run, mask, SIDE), real = stack_of(run, &frame[0][0], 30);
+    uint8_t grid[GRID * GRID];
+    for (int p = 0; p < GRID * GRID; p++)
+        grid[p] = p / GRID % ROOM == 0 || p % GRID % ROOM == 0;
+    const topo_mask_stack generated = stack_of(run, mask, SIDE), real = stack_of(run, grid, GRID);
     topo_set_statistics statistics;
     topo_array repair;
     assert_ok(run, topo_loop_loss(run, &generated, &real, 0, &statistics, &repair, NULL));
     assert_ok(run, topo_array_to_host(run, &repair));
-    ck_assert_double_eq_tol(statistics.transport, sqrt(birth), 1e-6);
+    *loss = statistics.transport;
+    return repair.data;
+}
+
+START_TEST(a_repair_closes_its_loop_with_the_fewest_pixels) {
+    uint8_t mask[PIXELS];
+    int squares[PIXELS], open[PIXELS], centre = 0, fewest = FAR, used = 0;
+    const int birth = draw_broken_ring(mask, squares, &centre);
+    double loss;
+    const uint8_t *repair = repair_of(mask, &loss);
+    const double unmatched_rooms = 24 * ROOM / 4.0;
+    ck_assert_double_eq_tol(loss, sqrt(birth) + unmatched_rooms, 1e-6);
     for (int p = 0; p < PIXELS; p++) {
-        const uint8_t added = ((const uint8_t *)repair.data)[p];
+        const uint8_t added = repair[p];
         ck_assert(!added || (squares[p] > 0 && squares[p] <= birth));
         used += added;
         open[p] = !mask[p] && !added;
@@ -125,6 +137,25 @@ START_TEST(a_repair_closes_its_loop_with_the_fewest_pixels) {
 }
 END_TEST
 
+/* Among scattered pixels most births tie. Every hole that the distances have at some level must be walled in. */
+START_TEST(every_loop_gets_a_room_of_its_own) {
+    uint8_t mask[PIXELS];
+    int squares[PIXELS], repaired[PIXELS], inside;
+    const double density = 0.08 + 0.25 * random_unit();
+    for (int p = 0; p < PIXELS; p++)
+        mask[p] = random_unit() < density;
+    squared_distances(mask, squares);
+    double loss;
+    const uint8_t *repair = repair_of(mask, &loss);
+    for (int level = 1; level < ROOM * ROOM / 16; level++) {
+        for (int p = 0; p < PIXELS; p++)
+            repaired[p] = repair[p] && squares[p] <= level ? 0 : squares[p];
+        ck_assert_int_eq(count_holes(repaired, 0, level, &inside), count_holes(squares, level, level, &inside));
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, every_loop_gets_a_room_of_its_own, 0, 60);
     tcase_add_loop_test(tests, a_repair_closes_its_loop_with_the_fewest_pixels, 0, 40);
 }

@@ -21,8 +21,8 @@ typedef struct {
  * pointer may be NULL.
  *
  * `repair` (uint8) marks, for each loop that the plan matches to an earlier-born real loop, the background pixels of a
- * cycle that is complete at its birth and has the fewest of them. `gradient` (float32) is the derivative of the loss
- * by the distance maps. */
+ * cycle that is complete at its birth and has the fewest of them; no two loops share one. `gradient` (float32) is the
+ * derivative of the loss by the distance maps. */
 topo_status topo_loop_loss(topo_run *run, const topo_mask_stack *generated, const topo_mask_stack *real,
                            double min_persistence, topo_set_statistics *statistics, topo_array *repair,
                            topo_array *gradient);
