@@ -53,7 +53,7 @@ topo_status topo_add_to_vectors_cpu(topo_run *run, const vector_part *part) {
         else if (part->options.method == TOPO_PERSISTENCE_IMAGE)
             add_to_image(part, barcode, scratch + omp_get_thread_num() * edges);
         else
-            part->vectors[barcode] = sum_over_lengths(part, barcode, sum_over_lengths(part, barcode, 0));
+            find_entropy(part, barcode);
     }
     topo_free(run, scratch);
     return TOPO_OK;

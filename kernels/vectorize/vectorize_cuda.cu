@@ -13,18 +13,8 @@ static __global__ void __launch_bounds__(BLOCK) betti_kernel(vector_part part) {
     draw_betti_curve(&part, part.first_barcode + blockIdx.x);
 }
 
-static __device__ double sum_in_warp(double value) {
-    for (int lanes = 16; lanes > 0; lanes /= 2)
-        value += __shfl_xor_sync(~0U, value, lanes);
-    return value;
-}
-
 static __global__ void entropy_kernel(vector_part part) {
-    const int64_t barcode = part.first_barcode + blockIdx.x;
-    const double entropy =
-        sum_in_warp(sum_over_lengths(&part, barcode, sum_in_warp(sum_over_lengths(&part, barcode, 0))));
-    if (threadIdx.x == 0)
-        part.vectors[barcode] = entropy;
+    find_entropy(&part, part.first_barcode + blockIdx.x);
 }
 
 static __global__ void __launch_bounds__(BLOCK) image_kernel(vector_part part, int tiles_across) {
@@ -48,7 +38,7 @@ static __global__ void __launch_bounds__(BLOCK) image_kernel(vector_part part, i
                                      of_columns ? options.range[1] : options.persistence_range[1]};
             const double share = share_below(&options, range, (of_columns ? left : top) + edge,
                                              of_columns ? fmin(birth, death) : length);
-            shares[bar][of_columns][edge] = of_columns ? share : length * share;
+            shares[bar][of_columns][edge] = of_columns || share == 0 ? share : length * share;
         }
         __syncthreads();
 #pragma unroll

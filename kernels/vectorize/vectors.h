@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/backend.h"
-#include "core/team.h"
+#include "core/warp.h"
 #include "topo/vectorize.h"
 
 /* A part of the work, short enough to cancel between: it adds, of some barcodes, some bars to their vectors. */
@@ -97,15 +97,28 @@ TOPO_HD double finite_length(double birth, double death) {
     return isinf(death) ? 0 : fabs(death - birth);
 }
 
-/* This member's share of the sum of the lengths; or, given that `total`, of the entropy. */
-TEAM_FUNCTION double sum_over_lengths(const vector_part *part, int64_t barcode, double total) {
+/* The sum of the lengths times `scale`; or, given that `total`, the entropy. */
+TEAM_FUNCTION double sum_over_lengths(const vector_part *part, int64_t barcode, double scale, double total) {
     const bar_span span = bars_in_part(part, barcode);
     double sum = 0;
     FOR_TEAM(int64_t, k, span.end - span.first) {
-        const double length = finite_length(part->set.birth[span.first + k], part->set.death[span.first + k]);
+        const double length =
+            finite_length(scale * part->set.birth[span.first + k], scale * part->set.death[span.first + k]);
         sum += total == 0 ? length : length / total > 0 ? -length / total * log2(length / total) : 0;
     }
-    return sum;
+    return warp_sum(sum);
+}
+
+/* For a team of one warp. Lengths whose sum overflows are scaled down, which changes no share. */
+TEAM_FUNCTION void find_entropy(const vector_part *part, int64_t barcode) {
+    double scale = 1, total = sum_over_lengths(part, barcode, scale, 0);
+    if (isinf(total)) {
+        scale = 0x1p-64;
+        total = sum_over_lengths(part, barcode, scale, 0);
+    }
+    const double entropy = sum_over_lengths(part, barcode, scale, total);
+    if (team_rank() == 0)
+        part->vectors[barcode] = entropy;
 }
 
 #endif

@@ -117,7 +117,24 @@ START_TEST(a_barcode_longer_than_one_part_counts_every_bar) {
 }
 END_TEST
 
+static double only_entry(topo_vector_method method, const topo_barcodes *set) {
+    topo_run *run = test_run();
+    topo_array vectors;
+    assert_ok(run, topo_vectorize(run, set, &(topo_vector_options){method, 1, 1, {-50, 50}, {-50, 50}, 1}, &vectors));
+    assert_ok(run, topo_array_to_host(run, &vectors));
+    return *(const double *)vectors.data;
+}
+
+START_TEST(lengths_may_pass_float64) {
+    const double end = 1.5e308;
+    const topo_barcodes set = {1, (int64_t[]){0, 4}, (double[]){0, end, -end, 1}, (double[]){end, 0, end, 3}};
+    ck_assert_double_eq_tol(only_entry(TOPO_ENTROPY, &set), 1.5, 1e-12);
+    ck_assert_double_eq_tol(only_entry(TOPO_PERSISTENCE_IMAGE, &set), 2, 1e-12);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, lengths_may_pass_float64);
     tcase_add_loop_test(tests, every_entry_follows_its_definition, 0, 32);
     tcase_add_test(tests, a_barcode_longer_than_one_part_counts_every_bar);
 }
