@@ -6,6 +6,7 @@
 #define TOPO_TEXTURE_CELLS_H
 
 #include "texture/formulas.h"
+#include "texture/packs.h"
 #include "texture/regions.h"
 
 typedef enum { TO_FEATURES, TO_DENSE, TO_LIST, TO_TOTALS } cell_goal;
@@ -67,7 +68,7 @@ TOPO_HD void sink_cell(cell_sink *sink, int i, int j, uint64_t pairs) {
         const int side = sink->list_levels;
         const uint64_t place = sink->goal == TO_LIST ? topo_atomic_add_u64(sink->list.length, (uint64_t)copies) : 0;
         for (int copy = 0; copy < copies; copy++) {
-            const int cell = copy ? cell_of(j, i, side, false) : cell_of(i, j, side, false);
+            const int cell = copy ? (j - 1) * side + i - 1 : (i - 1) * side + j - 1;
             if (sink->goal == TO_DENSE) {
                 sink->matrix[cell] = count;
             } else if (place + copy < sink->list.capacity) {
@@ -81,7 +82,8 @@ TOPO_HD void sink_cell(cell_sink *sink, int i, int j, uint64_t pairs) {
 TOPO_HD void sink_cell_at(cell_sink *sink, int cell, uint64_t pairs) {
     int i, j;
     levels_of_cell(cell, sink->levels, sink->symmetric, &i, &j);
-    sink_cell(sink, i, j, pairs);
+    if (i && j)
+        sink_cell(sink, i, j, pairs);
 }
 
 typedef enum { COUNT_SYMMETRIC, COUNT_ORDERED, COLLECT } pair_action;
@@ -98,33 +100,22 @@ SPECIALISED void visit_pair(cell_sink *sink, pair_action action, int i, int j) {
         sink_cell(sink, i, j, pairs);
 }
 
-/* How many pairs a GPU thread loads before it counts them, to have several loads in flight. */
-#define PAIRS_AT_ONCE 4
-
-SPECIALISED void walk_line(cell_sink *sink, pair_action action, const uint16_t *first, const uint16_t *second,
-                           int width, int lanes) {
-    int x = team_rank() & (lanes - 1);
-    for (; WARP > 1 && action != COLLECT && lanes == WARP && x < width; x += PAIRS_AT_ONCE * WARP) {
-        int i[PAIRS_AT_ONCE], j[PAIRS_AT_ONCE];
-        for (int k = 0; k < PAIRS_AT_ONCE; k++) {
-            i[k] = x + k * WARP < width ? first[x + k * WARP] : 0;
-            j[k] = x + k * WARP < width ? second[x + k * WARP] : 0;
-        }
-        for (int k = 0; k < PAIRS_AT_ONCE; k++)
-            visit_pair(sink, action, i[k], j[k]);
-    }
-    for (; x < width; x += lanes)
-        visit_pair(sink, action, first[x], second[x]);
-}
-
 SPECIALISED void walk_box(cell_sink *sink, pair_action action, const level_box *of, const region *starts,
                           int64_t step) {
     const int width = (int)(starts->to[2] - starts->from[2]), lane_bits = lane_bits_for(width);
+    const int64_t height = starts->to[1] - starts->from[1];
     for (int64_t z = starts->from[0]; width > 0 && z < starts->to[0]; z++) {
-        for (int64_t y = starts->from[1] + (team_rank() >> lane_bits); y < starts->to[1];
-             y += team_size() >> lane_bits) {
-            const uint16_t *first = of->levels + box_index(&of->box, z, y, starts->from[2]);
-            walk_line(sink, action, first, first + step, width, 1 << lane_bits);
+        const int64_t corner = box_index(&of->box, z, starts->from[1], starts->from[2]);
+#ifdef __CUDA_ARCH__
+        if (action != COLLECT) {
+            count_packs(sink->cells, sink->levels, action == COUNT_SYMMETRIC, of, corner, width, (int)height, step);
+            continue;
+        }
+#endif
+        for (int64_t y = team_rank() >> lane_bits; y < height; y += team_size() >> lane_bits) {
+            const uint16_t *first = of->levels + corner + y * of->box.size[2];
+            for (int x = team_rank() & ((1 << lane_bits) - 1); x < width; x += 1 << lane_bits)
+                visit_pair(sink, action, first[x], first[x + step]);
         }
     }
 }

@@ -31,7 +31,8 @@ topo_status texture_check_levels(const texture_call *call, int levels);
 bool texture_has_outside(const texture_call *call);
 bool texture_needs_survey(const texture_call *call);
 
-/* Widens `bounds`, which start zeroed on the device. */
+/* Bounds on the device that hold no voxel, and widening them to hold a slab. */
+voxel_bounds *texture_empty_bounds(topo_run *run);
 topo_status texture_survey(const texture_call *call, const topo_slab *slab, const topo_box *box, voxel_bounds *bounds);
 
 /* Prepares the conversion to levels, and sets its `part` to the box about the voxels that count. `bounds` may be NULL

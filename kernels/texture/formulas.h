@@ -81,22 +81,21 @@ TOPO_HD double entropy_of(double total_bits, double summed_bits, double total) {
     return total_bits - summed_bits < 1 ? 0 : (total_bits - summed_bits) / total;
 }
 
-/* A symmetric matrix is stored as its lower triangle. Levels start at 1. */
+/* A symmetric matrix is stored as its lower triangle. Level 0 has cells too, which mean nothing: so the GPU counts a
+ * pair without asking whether it is inside. */
 TOPO_HD int matrix_cells(int levels, bool symmetric) {
-    return symmetric ? levels * (levels + 1) / 2 : levels * levels;
+    return symmetric ? (levels + 1) * (levels + 2) / 2 : (levels + 1) * (levels + 1);
 }
 
 TOPO_HD int cell_of(int i, int j, int levels, bool symmetric) {
     const int high = greatest_int(i, j);
-    return (symmetric ? (high * (high - 1) >> 1) + least_int(i, j) : (i - 1) * levels + j) - 1;
+    return symmetric ? (high * (high + 1) >> 1) + least_int(i, j) : i * (levels + 1) + j;
 }
 
 TOPO_HD void levels_of_cell(int cell, int levels, bool symmetric, int *i, int *j) {
-    int row = symmetric ? (int)sqrtf(2.0F * (float)cell) : cell / levels;
-    if (symmetric && matrix_cells(row, true) > cell)
-        row--;
-    *i = row + 1;
-    *j = cell - (symmetric ? matrix_cells(row, true) : row * levels) + 1;
+    const int row = symmetric ? (int)sqrtf(2.0F * (float)cell) : cell / (levels + 1);
+    *i = row - (cell_of(row, 0, levels, symmetric) > cell);
+    *j = cell - cell_of(*i, 0, levels, symmetric);
 }
 
 /* The four margins' histograms lie end to end, each indexed by its value. */

@@ -1,3 +1,4 @@
+#include "core/voxel_steps.h"
 #include "texture/driver.h"
 
 topo_status texture_refuse_empty(const texture_call *call) {
@@ -31,7 +32,16 @@ bool texture_needs_survey(const texture_call *call) {
     return call->binning.bin_width > 0 || (call->binning.levels && !call->binning.has_range);
 }
 
+voxel_bounds *texture_empty_bounds(topo_run *run) {
+    voxel_bounds *bounds = topo_alloc(run, TOPO_DEVICE, 1, sizeof *bounds);
+    topo_upload(run, bounds, &(voxel_bounds){.values.lowest = UINT64_MAX}, sizeof *bounds);
+    return bounds;
+}
+
 topo_status texture_survey(const texture_call *call, const topo_slab *slab, const topo_box *box, voxel_bounds *bounds) {
+    TOPO_TRY(topo_run_status(call->run));
+    if (!texture_has_outside(call))
+        return TOPO_ON_BACKEND(widen_extremes, call->run, slab, &bounds->values);
     const survey_job job = {*slab, *box, call->binning, bounds};
     return TEXTURE_STEP(survey_segment, call->run, &job, segment_count(box));
 }
@@ -52,13 +62,13 @@ topo_status texture_choose_levels(const texture_call *call, const voxel_bounds *
     if (bounds) {
         voxel_bounds found;
         TOPO_TRY(topo_download(call->run, &found, bounds, sizeof found));
-        if (!found.not_lowest[1])
+        if (found.values.lowest > found.values.highest)
             return texture_refuse_empty(call);
-        least = topo_double_of_key(values->dtype, ~found.not_lowest[0]);
-        greatest = topo_double_of_key(values->dtype, found.highest[0]);
-        for (int axis = 0; axis < 3; axis++) {
-            job->part.start[axis] = (int64_t)~found.not_lowest[axis + 1];
-            job->part.size[axis] = (int64_t)found.highest[axis + 1] + 1 - job->part.start[axis];
+        least = topo_double_of_key(values->dtype, found.values.lowest);
+        greatest = topo_double_of_key(values->dtype, found.values.highest);
+        for (int axis = 0; axis < 3 && texture_has_outside(call); axis++) {
+            job->part.start[axis] = (int64_t)~found.not_from[axis];
+            job->part.size[axis] = (int64_t)found.to[axis] - job->part.start[axis];
         }
     }
     job->rule = rule_for(&call->binning, least, greatest);
@@ -69,7 +79,7 @@ topo_status texture_choose_levels(const texture_call *call, const voxel_bounds *
 }
 
 topo_status texture_quantise(const texture_call *call, quantise_job *job, level_box *levels) {
-    job->levels = topo_alloc(call->run, TOPO_DEVICE, topo_box_count(&job->part), sizeof *job->levels);
+    job->levels = topo_alloc(call->run, TOPO_DEVICE, topo_box_count(&job->part) + PACK, sizeof *job->levels);
     *levels = (level_box){job->levels, job->part, call->image.values->grid, job->rule.count};
     return TEXTURE_STEP(quantise_segment, call->run, job, segment_count(&job->part));
 }

@@ -15,6 +15,14 @@ typedef struct {
     int count;
 } level_box;
 
+/* A GPU thread moves this many levels with one instruction. A level box has room for one more pack at its end. */
+#define PACK_BITS 3
+#define PACK (1 << PACK_BITS)
+
+typedef struct __attribute__((aligned(16))) {
+    uint32_t words[PACK / 2];
+} level_pack;
+
 TOPO_HD int64_t box_index(const topo_box *box, int64_t z, int64_t y, int64_t x) {
     return (z * box->size[1] + y) * box->size[2] + x;
 }
@@ -75,10 +83,10 @@ TOPO_HD bool is_kept(const topo_binning *binning, double value) {
     return !binning->has_resegment || (value >= binning->resegment[0] && value <= binning->resegment[1]);
 }
 
-/* Bounds of the voxels that count: their values as keys, then z, y and x. Lower bounds are kept complemented, so that
- * zeros mean no voxel and each field only grows. */
+/* Of the voxels that count: their values, and the box about them, which means nothing where all of them count. */
 typedef struct {
-    uint64_t not_lowest[4], highest[4];
+    topo_extremes values;
+    uint64_t not_from[3], to[3]; /* `from` is complemented, so that both only grow */
 } voxel_bounds;
 
 TOPO_HD void raise_to(uint64_t *bound, uint64_t value) {
@@ -119,19 +127,7 @@ typedef struct {
 
 SPECIALISED segment_bounds survey_values(const survey_job *job, topo_dtype dtype, int64_t first, int length) {
     const void *values = job->slab.values.data;
-    const bool all = !job->slab.inside && !job->binning.has_resegment;
-    segment_bounds found = {0, 0, all ? (uint32_t)length : 0, all ? (uint32_t)length : 0};
-    if (all && topo_key_bits(dtype) <= 32) {
-        uint32_t lowest = UINT32_MAX, highest = 0;
-        for (int x = warp_lane(); x < length; x += WARP) {
-            const uint32_t key = (uint32_t)topo_key_at(values, dtype, first + x);
-            lowest = key < lowest ? key : lowest;
-            highest = key > highest ? key : highest;
-        }
-        found.not_lowest = ~(uint64_t)lowest;
-        found.highest = highest;
-        return found;
-    }
+    segment_bounds found = {0, 0, 0, 0};
     for (int x = warp_lane(); x < length; x += WARP) {
         if ((job->slab.inside && !job->slab.inside[first + x]) ||
             !is_kept(&job->binning, topo_double_at(values, dtype, first + x)))
@@ -152,6 +148,25 @@ TOPO_HD bool is_all_outside(const uint8_t *inside, int length) {
     return !warp_max_u32(any);
 }
 
+/* All are read before any is changed, so that the reads wait for memory together. */
+TOPO_HD void widen_bounds(voxel_bounds *bounds, const voxel_bounds *own) {
+    voxel_bounds seen = {{topo_atomic_load_u64(&bounds->values.lowest), topo_atomic_load_u64(&bounds->values.highest)}};
+    for (int axis = 0; axis < 3; axis++) {
+        seen.not_from[axis] = topo_atomic_load_u64(&bounds->not_from[axis]);
+        seen.to[axis] = topo_atomic_load_u64(&bounds->to[axis]);
+    }
+    if (own->values.lowest < seen.values.lowest)
+        topo_atomic_min_u64(&bounds->values.lowest, own->values.lowest);
+    if (own->values.highest > seen.values.highest)
+        topo_atomic_max_u64(&bounds->values.highest, own->values.highest);
+    for (int axis = 0; axis < 3; axis++) {
+        if (own->not_from[axis] > seen.not_from[axis])
+            topo_atomic_max_u64(&bounds->not_from[axis], own->not_from[axis]);
+        if (own->to[axis] > seen.to[axis])
+            topo_atomic_max_u64(&bounds->to[axis], own->to[axis]);
+    }
+}
+
 TOPO_HD void survey_segment(const survey_job *job, int64_t index) {
     const segment at = segment_at(&job->box, index);
     const int64_t first = box_index(&job->box, at.z, at.y, at.x);
@@ -168,16 +183,11 @@ TOPO_HD void survey_segment(const survey_job *job, int64_t index) {
     }
     const uint64_t z = (uint64_t)(job->box.start[0] + at.z), y = (uint64_t)(job->box.start[1] + at.y);
     const uint64_t x = (uint64_t)(job->box.start[2] + at.x), end = warp_max_u32(found.end);
-    const uint64_t not_lowest[4] = {warp_max_u64(found.not_lowest), ~z, ~y,
-                                    ~(x + (uint64_t)at.length - warp_max_u32(found.from_end))};
-    const uint64_t highest[4] = {warp_max_u64(found.highest), z, y, x + end - 1};
-    UNROLLED
-    for (int field = 0; field < 4; field++) {
-        if (end && field % WARP == warp_lane()) {
-            raise_to(&job->bounds->not_lowest[field], not_lowest[field]);
-            raise_to(&job->bounds->highest[field], highest[field]);
-        }
-    }
+    const voxel_bounds own = {{~warp_max_u64(found.not_lowest), warp_max_u64(found.highest)},
+                              {~z, ~y, ~(x + (uint64_t)at.length - warp_max_u32(found.from_end))},
+                              {z + 1, y + 1, x + end}};
+    if (end && warp_lane() == 0)
+        widen_bounds(job->bounds, &own);
 }
 
 typedef struct {
@@ -196,10 +206,23 @@ SPECIALISED uint32_t quantise_values(const quantise_job *job, topo_dtype dtype, 
     const uint8_t *__restrict__ inside = job->slab.inside;
     const uint16_t *__restrict__ byte_levels = job->byte_levels;
     uint32_t any = 0;
-    for (int x = warp_lane(); x < length; x += WARP) {
+    const uint8_t *bytes = (const uint8_t *)values + first;
+    const bool packed = WARP > 1 && dtype == TOPO_U8 && !inside && (uintptr_t)bytes % PACK == 0 &&
+                        (uintptr_t)levels % sizeof(level_pack) == 0;
+    const int packs = packed ? length / PACK : 0;
+    for (int at = warp_lane(); at < packs; at += WARP) {
+        const uint64_t word = ((const uint64_t *)bytes)[at];
+        level_pack pack;
+        for (int k = 0; k < PACK / 2; k++) {
+            pack.words[k] = byte_levels[word >> 16 * k & 255] | (uint32_t)byte_levels[word >> (16 * k + 8) & 255] << 16;
+            any |= pack.words[k];
+        }
+        ((level_pack *)levels)[at] = pack;
+    }
+    for (int x = packs * PACK + warp_lane(); x < length; x += WARP) {
         int level = 0;
         if (dtype == TOPO_U8) {
-            level = !inside || inside[first + x] ? byte_levels[((const uint8_t *)values)[first + x]] : 0;
+            level = !inside || inside[first + x] ? byte_levels[bytes[x]] : 0;
         } else if (!inside || inside[first + x]) {
             const double value = topo_double_at(values, dtype, first + x);
             level = is_kept(&job->binning, value) ? level_of(&job->rule, value) : 0;

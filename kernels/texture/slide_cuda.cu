@@ -12,9 +12,8 @@ static __global__ void __launch_bounds__(SLIDE_BLOCK_WARPS *GPU_WARP, SLIDE_WARP
     uint32_t *scratch = job.scratch + warp * job.scratch_stride;
     clear_counters(shared, shared_counters(&job));
     warp_sync();
-    const window_histograms histograms = {CELLS_SHARED ? shared + job.bins : scratch, shared,
-                                          job.ranks_shared ? shared + job.bins + (CELLS_SHARED ? job.cells : 0)
-                                                           : scratch + (CELLS_SHARED ? 0 : job.cells)};
+    const window_histograms histograms = {CELLS_SHARED ? shared + job.bins + job.low_ranks : scratch, shared,
+                                          scratch + (CELLS_SHARED ? 0 : job.cells)};
     for (int64_t task = first + warp; task < end; task += job.warps)
         slide_window(&job, &histograms, task);
 }

@@ -118,7 +118,7 @@ static topo_status load_levels(texture_call *call, level_box *levels) {
     TOPO_TRY(topo_image_load(run, &call->image, &slab));
     TOPO_TRY(topo_stage(run, "levels", 0));
     if (texture_needs_survey(call) || texture_has_outside(call)) {
-        bounds = topo_alloc_zeroed(run, TOPO_DEVICE, 1, sizeof *bounds);
+        bounds = texture_empty_bounds(run);
         TOPO_TRY(texture_survey(call, &slab, &whole, bounds));
     }
     TOPO_TRY(texture_choose_levels(call, bounds, &job));

@@ -74,7 +74,7 @@ topo_status texture_stream_tiles(texture_call *call) {
         const topo_box whole = topo_whole_box(call->image.values->grid);
         if (topo_on_gpu(run) || topo_box_count(&whole) <= LARGEST_CACHED_ON_HOST)
             TOPO_TRY(topo_image_cache(run, &call->image));
-        bounds = topo_alloc_zeroed(run, TOPO_DEVICE, 1, sizeof *bounds);
+        bounds = texture_empty_bounds(run);
         TOPO_TRY(stream_boxes(call, bounds, NULL, 0, 0.4));
     }
     quantise_job levels;

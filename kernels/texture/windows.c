@@ -8,6 +8,7 @@
 #define MOST_SCRATCH ((int64_t)2 << 30)
 /* Counters in a warp's share of shared memory. */
 #define SHARED_COUNTERS 3584
+#define LOW_RANKS 512
 /* In pairs: the longest task that a cancel waits for on the GPU, and the work between looks in a longer one. */
 #define BRIEF_TASK ((int64_t)1 << 23)
 #define PAIRS_PER_LOOK ((int64_t)1 << 20)
@@ -101,7 +102,7 @@ static void plan_histograms(topo_run *run, counts_job *job, int64_t row_pairs) {
     job->warps = topo_threads_for(run, topo_box_count(&job->maps.of.box) * row_pairs * 4);
     if (topo_on_gpu(run)) {
         job->cells_shared = job->bins + job->cells <= SHARED_COUNTERS;
-        job->ranks_shared = shared_counters(job) + job->ranks <= SHARED_COUNTERS;
+        job->low_ranks = least_int(least_int(job->ranks, LOW_RANKS), SHARED_COUNTERS - shared_counters(job));
         scratch -= shared_counters(job);
         const size_t block_bytes = sizeof(uint32_t) * SLIDE_BLOCK_WARPS * (size_t)shared_counters(job) + 1024;
         const int fit = SLIDE_BLOCK_WARPS * (int)(facts->shared_per_block / block_bytes);
