@@ -3,7 +3,8 @@
 import time
 
 import numpy as np
-from daemon import wait_for
+import pytest
+from daemon import BACKEND, wait_for
 
 
 def assert_stops_when_cancelled(server, op, **values):
@@ -29,6 +30,7 @@ def test_the_repair_of_one_loop(server):
     assert_stops_when_cancelled(server, "topoloss", generated=room, real=ring, min_persistence=1)
 
 
+@pytest.mark.skipif(BACKEND != "cuda", reason="a CPU thread ends such a task in time; a unit test cancels within one")
 def test_windows_as_large_as_a_volume(server, rng):
     volume = rng.integers(0, 256, (128, 128, 128), np.uint8)
     offsets = [(0, step // 16, step % 16) for step in range(1, 257)]

@@ -5,6 +5,7 @@
 #include "core/portable.h"
 #include "tests/unit/support.h"
 #include "tests/unit/texture_reference.h"
+#include "texture/window_counts.h"
 
 #define LABELS 4
 
@@ -435,7 +436,40 @@ START_TEST(a_cancelled_run_stops) {
 }
 END_TEST
 
+/* The cancel word is the task's own record of rows 8 and 9, so the cancel comes at a known place within the task. */
+START_TEST(a_cancel_stops_a_cpu_thread_within_its_column_of_windows) {
+    enum { ROWS = 64 };
+    uint16_t levels[ROWS];
+    uint32_t bit_steps[8] = {0}, bins[16] = {0};
+    float map[ROWS];
+    union {
+        uint16_t rows[ROWS];
+        uint32_t words[ROWS / 2];
+    } kept = {{0}};
+    for (int y = 0; y < ROWS; y++)
+        levels[y] = 1;
+    const counts_job job = {.maps = {.of = {levels, {{0, 0, 0}, {1, ROWS, 1}}, {1, ROWS, 1}, 1},
+                                     .pairs = {&(topo_offset){{0, 1, 0}}, 1, 1},
+                                     .side = 3,
+                                     .choice = {FEATURE(SUM_ENTROPY)},
+                                     .maps = map},
+                            .run = ROWS,
+                            .bit_units = 1,
+                            .bit_steps = bit_steps,
+                            .kept = kept.rows,
+                            .warps = 1,
+                            .bins = margin_bins(1),
+                            .scratch = bins,
+                            .cancel_word = &kept.words[4],
+                            .rows_per_look = 5};
+    assert_ok(test_run(), texture_slide_windows_cpu(test_run(), &job, 0, 1));
+    for (int y = 0; y < ROWS; y++)
+        ck_assert_int_eq(kept.rows[y], y < 10);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_cancel_stops_a_cpu_thread_within_its_column_of_windows);
     tcase_add_loop_test(tests, small_images_match_brute_force, 0, 240);
     tcase_add_loop_test(tests, long_slides_of_large_windows_match_brute_force, 0, 12);
     tcase_add_loop_test(tests, regions_split_among_teams_match_brute_force, 0, 6);
