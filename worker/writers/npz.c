@@ -1,5 +1,6 @@
 /* npz: the stored npy blocks in a zip, uncompressed. Sizes are always in Zip64 form, as NumPy writes them, so that
  * large and small results take one path. */
+#include <libdeflate.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -27,7 +28,7 @@ static uint32_t checksum(const topo_run *run, byte_span bytes) {
 #pragma omp parallel for ordered schedule(static, 1) num_threads(topo_threads_for(run, (int64_t)bytes.size / 64))
     for (size_t at = 0; at < bytes.size; at += CHECKSUM_PIECE) {
         const size_t size = bytes.size - at < CHECKSUM_PIECE ? bytes.size - at : CHECKSUM_PIECE;
-        const uLong piece = topo_cancelled(run) ? 0 : crc32_z(0, bytes.data + at, size);
+        const uLong piece = topo_cancelled(run) ? 0 : libdeflate_crc32(0, bytes.data + at, size);
 #pragma omp ordered
         total = crc32_combine(total, piece, (z_off_t)size);
     }
