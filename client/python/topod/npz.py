@@ -18,7 +18,7 @@ def layout(header: bytes) -> tuple[tuple[int, ...], np.dtype]:
     return shape, dtype
 
 
-def read_npz(content: bytearray) -> dict[str, Any]:
+def read_npz(content: memoryview) -> dict[str, Any]:
     """Arrays by name; those without axes become Python numbers."""
     outputs, at = {}, 0
     while (member := MEMBER.unpack_from(content, at))[0] == b"PK\3\4":
@@ -27,7 +27,7 @@ def read_npz(content: bytearray) -> dict[str, Any]:
         data = block + 10 + int.from_bytes(content[block + 8 : block + 10], "little")
         shape, dtype = layout(bytes(content[block + 8 : data]))
         array = np.frombuffer(content, dtype, math.prod(shape), data).reshape(shape)
-        name = content[at + MEMBER.size : extra].decode().removesuffix(".npy")
+        name = str(content[at + MEMBER.size : extra], "utf-8").removesuffix(".npy")
         outputs[name] = array.item() if not shape else array if array.flags.aligned else array.copy()
         at = block + ZIP64_SIZE.unpack_from(content, extra)[0]
     return outputs

@@ -12,6 +12,8 @@ import urllib.parse
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .bodies import Body
 
 MOST_RETRIES = 8
@@ -35,10 +37,10 @@ class TopodWarning(UserWarning):
 @dataclass
 class Reply:
     headers: http.client.HTTPMessage
-    content: bytearray
+    content: memoryview
 
     def json(self) -> Any:
-        return json.loads(self.content)
+        return json.loads(bytes(self.content))
 
 
 class UnixConnection(http.client.HTTPConnection):
@@ -51,12 +53,11 @@ class UnixConnection(http.client.HTTPConnection):
         self.sock.connect(self.path)
 
 
-def read_content(response: http.client.HTTPResponse) -> bytearray:
+def read_content(response: http.client.HTTPResponse) -> memoryview:
     """Reads into writable memory, so that arrays can use it without a copy."""
     if response.length is None:
-        return bytearray(response.read())
-    content = bytearray(response.length)
-    unfilled = memoryview(content)
+        return memoryview(bytearray(response.read()))
+    unfilled = content = np.empty(response.length, np.uint8).data  # A bytearray would be zeroed, in small pages.
     while unfilled:
         if not (size := response.readinto(unfilled)):
             raise ConnectionError("the server's answer was cut short")
@@ -65,9 +66,9 @@ def read_content(response: http.client.HTTPResponse) -> bytearray:
     return content
 
 
-def as_error(status: int, content: bytearray) -> TopodError:
+def as_error(status: int, content: memoryview) -> TopodError:
     try:
-        problem = json.loads(content)
+        problem = json.loads(bytes(content))
         return TopodError(status, problem["code"], problem["detail"])
     except (ValueError, KeyError, TypeError):
         return TopodError(status, "not_topod", "the answer is not from topod; check the URL")
