@@ -1,4 +1,4 @@
-pkg_check_modules(CLIENT_LIBRARIES REQUIRED IMPORTED_TARGET libcurl libarchive)
+pkg_check_modules(CLIENT_LIBRARIES REQUIRED IMPORTED_TARGET libcurl>=7.84 libarchive)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(topo-cli ${sources})

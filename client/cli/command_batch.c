@@ -42,14 +42,23 @@ static char *side_by_side(char *left, char *right) {
     return both;
 }
 
-/* The chosen or first table, or else the scalars. */
-static bool fetch_table(const batch *work, connection *link, const json_t *job, char **table, failure *why) {
-    const output_spec *outputs = work->flags->order.op->outputs;
+/* The next table that a case may report, from `output` on; NULL after the last. */
+static const output_spec *next_table(const batch *work, const job_order *order, const output_spec *output) {
     const char *chosen = work->flags->output;
+    for (; output->name; output++)
+        if (output->kind == OUTPUT_TABLE && (!chosen || strcmp(chosen, output->name) == 0) &&
+            order_keeps_output(order, output->name))
+            return output;
+    return NULL;
+}
+
+/* Unless `table` is there already: the first that the job made, or else the scalars. */
+static bool fetch_table(const batch *work, connection *link, const job_order *order, const json_t *job, char **table,
+                        failure *why) {
+    const output_spec *outputs = order->op->outputs;
     bool good = true;
-    for (const output_spec *output = outputs; good && !*table && output->name; output++)
-        if (output->kind == OUTPUT_TABLE && (!chosen || strcmp(chosen, output->name) == 0))
-            good = fetch_csv(link, job, output->name, table, why);
+    for (const output_spec *output = outputs; good && !*table && (output = next_table(work, order, output)); output++)
+        good = fetch_csv(link, job, output->name, table, why);
     const bool has_table = *table != NULL;
     for (const output_spec *output = outputs; good && !has_table && output->name; output++) {
         char *scalar = NULL;
@@ -79,12 +88,16 @@ static bool keep_arrays(const batch *work, connection *link, const json_t *job, 
 }
 
 static bool compute_case(batch *work, connection *link, const job_order *order, size_t index, failure *why) {
-    json_t *job = remote_job_run_quickly(link, order, why);
-    if (!job)
+    const output_spec *first = next_table(work, order, order->op->outputs);
+    char *table;
+    json_t *job = remote_job_run_quickly(link, order, first ? first->name : NULL, &table, why);
+    if (!job) {
+        free(table);
         return false;
-    char *table = NULL, *target = text_of("/v1/jobs/%s", param_text(job, "id"));
+    }
+    char *target = text_of("/v1/jobs/%s", param_text(job, "id"));
     /* A 404 passes for an output that was not made, so the job must be seen to be still there after them. */
-    const bool good = fetch_table(work, link, job, &table, why) &&
+    const bool good = fetch_table(work, link, order, job, &table, why) &&
                       (!work->flags->out_dir || keep_arrays(work, link, job, index, why)) &&
                       http_perform(link, &(http_call){"DELETE", target}, why) &&
                       journal_add(&work->done, work->outcomes[index].key, table ? table : "", why);

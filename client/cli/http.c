@@ -184,11 +184,19 @@ char *http_text(connection *link, http_call call, failure *why) {
     return good ? text : NULL;
 }
 
-json_t *http_json(connection *link, http_call call, failure *why) {
-    char *text = http_text(link, call, why);
+json_t *answer_as_json(char *text, failure *why) {
     json_t *document = text ? json_loads(text, 0, NULL) : NULL;
     if (text && !document)
         fail_with_problem(why, 200, NULL);
     free(text);
     return document;
+}
+
+json_t *http_json(connection *link, http_call call, failure *why) {
+    return answer_as_json(http_text(link, call, why), why);
+}
+
+const char *http_header(connection *link, const char *name) {
+    struct curl_header *header;
+    return curl_easy_header(link->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
 }

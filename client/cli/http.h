@@ -39,6 +39,12 @@ bool http_perform(connection *link, const http_call *call, failure *why);
 char *http_text(connection *link, http_call call, failure *why);
 json_t *http_json(connection *link, http_call call, failure *why);
 
+/* Takes what http_text gave. */
+json_t *answer_as_json(char *text, failure *why);
+
+/* Of the last answer, or NULL. It lasts until the next use of the connection. */
+const char *http_header(connection *link, const char *name);
+
 /* Always false. */
 bool fail_with_problem(failure *why, long status, const json_t *problem);
 

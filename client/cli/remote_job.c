@@ -29,6 +29,18 @@ bool order_check(const job_order *order, failure *why) {
     return good || fail(why, EXIT_WRONG_USAGE, "%s", error.detail);
 }
 
+bool order_keeps_output(const job_order *order, const char *name) {
+    const char *text = json_string_value(json_array_get(json_object_get(order->params, "outputs"), 0));
+    json_t *given = json_object();
+    problem error;
+    bool is_kept =
+        !text || !params_add_text(order->op, given, "outputs", strlen("outputs"), text, strlen(text), &error);
+    for (size_t i = 0; i < param_count(given, "outputs"); i++)
+        is_kept |= strcmp(json_string_value(json_array_get(json_object_get(given, "outputs"), i)), name) == 0;
+    json_decref(given);
+    return is_kept;
+}
+
 static bool fill_form(curl_mime *form, const job_order *order, failure *why) {
     const char *name;
     json_t *texts;
@@ -50,27 +62,25 @@ static bool fill_form(curl_mime *form, const job_order *order, failure *why) {
     return true;
 }
 
-static json_t *submit(connection *link, const job_order *order, failure *why) {
-    unsigned long long random[2];
-    if (getrandom(random, sizeof random, 0) != sizeof random) {
-        fail(why, EXIT_JOB_FAILED, "the system gives no random numbers for an idempotency key");
-        return NULL;
-    }
-    char *key = text_of("topo-%016llx%016llx", random[0], random[1]), *target = text_of("/v1/%s", order->op->name);
-    curl_mime *form = or_exit(curl_mime_init(link->curl));
-    json_t *job = fill_form(form, order, why) ? http_json(link, (http_call){"POST", target, form, key}, why) : NULL;
-    curl_mime_free(form);
+/* Gives the answer as a new string, or NULL. `how` has the rest of the call. */
+static char *post_order(connection *link, const job_order *order, const char *table_name, http_call how, failure *why) {
+    char *target =
+        text_of("/v1/%s%s%s", order->op->name, table_name ? "?format=csv&output=" : "", table_name ? table_name : "");
+    how.method = "POST";
+    how.target = target;
+    how.form = or_exit(curl_mime_init(link->curl));
+    char *answer = fill_form(how.form, order, why) ? http_text(link, how, why) : NULL;
+    curl_mime_free(how.form);
     free(target);
-    free(key);
-    return job;
+    return answer;
 }
 
 static bool is_unfinished(const json_t *job) {
     return param_is(job, "state", "queued") || param_is(job, "state", "running");
 }
 
-json_t *remote_job_run(connection *link, const job_order *order, failure *why) {
-    json_t *job = submit(link, order, why);
+/* Takes the job's description, and gives its last one if it ends well. */
+static json_t *await_job(connection *link, json_t *job, failure *why) {
     if (!job)
         return NULL;
     const char *id = param_text(job, "id") ? param_text(job, "id") : "";
@@ -98,25 +108,42 @@ json_t *remote_job_run(connection *link, const job_order *order, failure *why) {
     return NULL;
 }
 
-json_t *remote_job_run_quickly(connection *link, const job_order *order, failure *why) {
-    char *target = text_of("/v1/%s", order->op->name);
-    curl_mime *form = or_exit(curl_mime_init(link->curl));
-    const bool is_whole = fill_form(form, order, why);
-    char *answer = is_whole ? http_text(link, (http_call){"POST", target, form, .once = true}, why) : NULL;
-    curl_mime_free(form);
-    free(target);
-    /* The result comes last, and may have millions of numbers, so only what precedes it is parsed. */
-    char *result = answer ? strstr(answer, ",\"result\":") : NULL;
-    if (result)
-        memcpy(result, "}", sizeof "}");
-    json_t *job = result ? json_loads(answer, 0, NULL) : NULL;
-    if (answer && !job)
+json_t *remote_job_run(connection *link, const job_order *order, failure *why) {
+    unsigned long long random[2];
+    if (getrandom(random, sizeof random, 0) != sizeof random) {
+        fail(why, EXIT_JOB_FAILED, "the system gives no random numbers for an idempotency key");
+        return NULL;
+    }
+    char *key = text_of("topo-%016llx%016llx", random[0], random[1]);
+    char *answer = post_order(link, order, NULL, (http_call){.idempotency_key = key}, why);
+    free(key);
+    return await_job(link, answer_as_json(answer, why), why);
+}
+
+json_t *remote_job_run_quickly(connection *link, const job_order *order, const char *table_name, char **table,
+                               failure *why) {
+    char *answer = post_order(link, order, table_name, (http_call){.once = true}, why);
+    const char *warnings = http_header(link, "Topod-Warnings");
+    const bool has_no_warnings = warnings && strcmp(warnings, "0") == 0;
+    /* A 404 may be for the table alone, which the job did not make. */
+    const char *id = answer || why->http_status == 404 ? http_header(link, "Topod-Job") : NULL;
+    if (answer && !id)
         fail_with_problem(why, 200, NULL);
-    free(answer);
+    *table = table_name && id ? answer : NULL;
+    if (!*table)
+        free(answer);
+    if (*table && has_no_warnings)
+        return json_pack("{s:s}", "id", id);
+    if (id) {
+        char *target = text_of("/v1/jobs/%s", id);
+        json_t *job = http_json(link, (http_call){"GET", target}, why);
+        free(target);
+        return await_job(link, job, why);
+    }
     /* A hang-up cancels a synchronous job, so after a lost connection, a proxy's timeout or a busy server it is safe
      * to submit it again, this time with a key and with patience. */
     const bool may_pass = why->status == EXIT_NO_SERVER || why->http_status == 429 || why->http_status == 503;
-    return job || !is_whole || !may_pass ? job : remote_job_run(link, order, why);
+    return may_pass ? remote_job_run(link, order, why) : NULL;
 }
 
 char *remote_job_result(const json_t *job, const char *format, const char *output, bool inline_arrays) {

@@ -204,6 +204,14 @@ def test_wide_gives_one_row_a_case_and_scalars_stand_in_for_a_table(batch):
     ]
 
 
+def test_a_case_may_make_no_table_and_its_warnings_are_shown(batch, topo, tmp_path):
+    rows = batch("texture", "image,per,window\n3.npy,pixel,3\n3.npy,,\n", "--out-dir", "maps")
+    assert [(bool(row["contrast"]), row["error"]) for row in rows] == [(False, ""), (True, "")]
+    assert (tmp_path / "maps/0001-maps.npy").exists()
+    np.save(tmp_path / "3.npy", np.ones((16, 16, 3)))
+    assert b"case 2: warning" in topo("batch", "ecc", "cases.csv").stderr
+
+
 def test_resume_does_only_what_is_new_changed_or_failed(batch, start, tmp_path):
     daemon, manifest = start(), "image\n2.npy\n3.npy\n5.npy\n"
     flags = ["--out-dir", "maps", "--wide", "--resume"]
