@@ -1,87 +1,252 @@
-"""What the benchmarks share: daemons, timed requests, and the table."""
+"""What a suite is written with: cases, timed jobs, and rows."""
 
 import http.client
+import io
 import json
 import statistics
+import sys
 import tempfile
-import time
+import traceback
 import urllib.parse
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from daemon import Answer, Daemon, as_text
+import machine
+import numpy as np
+import urllib3
+import workloads
+from daemon import Answer, Daemon, as_text, npy
+from peers import Peer, once, reason, repeated
+from records import CPU, FLOOR, OURS, Aim, Log, Row
+from table import duration, number, size
 
-LINE = "{:<10} {:<34} {:<9} {:>12} {:<22} {:>12} {:>9}  {}"
+
+@dataclass
+class Case:
+    """`--only` takes its name, and the table gives its title. An `extra` runs only when it is named."""
+
+    name: str
+    measure: Callable[["Bench"], object]
+    inputs: Sequence[str] = ()
+    peers: Sequence[Peer] = ()
+    title: str = ""
+    extra: bool = False
+    make: Callable[[str], Path] = workloads.path
+    suite: str = ""
+    place: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.title = self.title or self.name
+
+    def __str__(self) -> str:
+        return f"{self.suite} {self.title}"
 
 
-def median_ms(action: Callable[[], object], repeats: int = 5, warm_up: int = 1) -> float:
-    times = []
-    for _ in range(warm_up + repeats):
-        began = time.perf_counter()
-        action()
-        times.append(1000 * (time.perf_counter() - began))
-    return statistics.median(times[warm_up:])
+class Job:
+    """A request. The body is a file or an array; arrays among `values` go as a form, and the rest as parameters."""
+
+    def __init__(self, op: str, body: Path | np.ndarray | None = None, /, **values: Any) -> None:
+        arrays = {name: (name, npy(value)) for name, value in values.items() if isinstance(value, np.ndarray)}
+        params = {name: as_text(value) for name, value in values.items() if name not in arrays}
+        self.op, self.target = op, f"/v1/{op}?{urllib.parse.urlencode(params)}"
+        self.is_json, self.headers = "format" not in params, {}
+        self.body = body.read_bytes() if isinstance(body, Path) else b"" if body is None else npy(body)
+        if arrays:
+            self.body, self.headers["Content-Type"] = urllib3.encode_multipart_formdata(arrays)
 
 
 @dataclass
 class Timing:
-    """Medians in milliseconds: `request`, and the answer's own (`compute`, `kernel`, ...). `answer` is the last."""
+    """Medians in milliseconds: `request`, and the answer's own (`compute`, `kernel`, ...). The rest is of the last."""
 
+    job: Job
     ms: dict[str, float]
     answer: Answer
+    content: bytes
+
+    @cached_property
+    def main(self) -> np.ndarray:
+        """The main output."""
+        if self.job.is_json:
+            path = f"/v1/jobs/{self.answer['id']}/result?format=npy"
+            return np.load(io.BytesIO(self.answer.daemon.request("GET", path).content))
+        return np.load(io.BytesIO(self.content))
+
+    @property
+    def result_bytes(self) -> int:
+        arrays = [value for value in self.answer.get("result", {}).values() if isinstance(value, dict)]
+        sizes = [np.prod(array["shape"]) * np.dtype(array["dtype"]).itemsize for array in arrays if "href" in array]
+        return len(self.content) + int(sum(sizes))
+
+
+def alike(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whole numbers are equal, and the others are to rounding."""
+    if one.dtype.names:
+        return all(alike(one[name], other[name]) for name in one.dtype.names)
+    if one.shape != other.shape:
+        return False
+    return np.array_equal(one, other) or (one.dtype.kind == "f" and np.allclose(one, other, 1e-5, 1e-6, True))
+
+
+def same_main(ours: Timing, theirs: np.ndarray) -> bool:
+    return alike(ours.main, theirs)
+
+
+def say(*words: object) -> None:
+    print(*words, file=sys.stderr, flush=True)
 
 
 class Bench(ExitStack):
-    def __init__(self, backend: str, only: list[str], peers: dict[str, Path]) -> None:
+    def __init__(self, backend: str, wants: Callable[[str], bool], log: Log) -> None:
         super().__init__()
-        self.backend, self.only, self.peers = backend, only, peers
+        self.backend, self.wants, self.log, self.failed = backend, wants, log, False
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="topod-bench-")))
         self.daemons: dict[tuple[str, ...], Daemon] = {}
-        print(
-            LINE.format("operation", "input", "time", "ours, ms", "beside", "theirs, ms", "ratio", "note"), flush=True
-        )
+        self.jobs: list[Answer] = []
 
-    def wants(self, name: str) -> bool:
-        """Whether `--only` leaves this input in."""
-        return not self.only or name in self.only
+    @contextmanager
+    def attempt(self, subject: object) -> Iterator[None]:
+        """What goes wrong inside becomes a remark under the table, and stops nothing else."""
+        self.log.put("remark", str(subject), "was cut short")
+        remark = ""
+        try:
+            yield
+        except (ModuleNotFoundError, workloads.Absent) as error:
+            say(f"{subject}: {(remark := reason(error))}")
+        except Exception as error:
+            say(f"{subject}: {traceback.format_exc()}")
+            remark, self.failed = reason(error), True
+        self.log.put("remark", str(subject), remark)
+
+    def measure_limits(self) -> None:
+        """Once for each log."""
+        probes = {"host": machine.host, "loopback": machine.loopback}
+        for name, probe in (probes | ({"gpu": lambda: machine.program("limits")} if self.on_gpu else {})).items():
+            if name not in self.log.kinds["machine"]:
+                with self.attempt(f"the limits of the {name}"):
+                    self.log.put("machine", name, probe())
+
+    def run(self, case: Case) -> None:
+        self.case = case
+        with self.attempt(case):
+            case.measure(self)
+            # Or writing their results to the disk would slow later cases.
+            while self.jobs:
+                if (answer := self.jobs.pop()).daemon.process.poll() is None:
+                    answer.daemon.request("DELETE", f"/v1/jobs/{answer['id']}")
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.backend == "cuda"
 
     def daemon(self, *flags: object, backend: str | None = None) -> Daemon:
         """One daemon for each backend and set of flags, started on first use."""
         key = (backend or self.backend, *map(str, flags))
-        if key not in self.daemons:
-            self.daemons[key] = Daemon(self.folder / str(len(self.daemons)), *flags, backend=key[0])
+        if key not in self.daemons or self.daemons[key].process.poll() is not None:
+            folder = Path(tempfile.mkdtemp(dir=self.folder))
+            self.daemons[key] = Daemon(folder, "--data-root", workloads.CACHE, *flags, backend=key[0])
             self.callback(self.daemons[key].stop)
         return self.daemons[key]
 
-    def time(
-        self, op: str, body: bytes | None, daemon: Daemon | None = None, repeats: int = 5, **params: Any
-    ) -> Timing:
-        """Posts `body` on one kept-alive connection, after one warm-up."""
-        daemon = daemon or self.daemon()
-        target = f"/v1/{op}?" + urllib.parse.urlencode({name: as_text(value) for name, value in params.items()})
-        connection = http.client.HTTPConnection("127.0.0.1", daemon.port)
-        samples = []
-        for _ in range(1 + repeats):
-            began = time.perf_counter()
-            connection.request("POST", target, body)
+    def time(self, job: Job, backend: str | None = None, flags: Sequence[object] = ()) -> Timing:
+        """Sends the job again and again on one kept-alive connection."""
+        daemon, content = self.daemon(*flags, backend=backend), b""
+
+        def exchange() -> http.client.HTTPResponse:
+            nonlocal content
+            connection.request("POST", job.target, job.body, job.headers)
             response = connection.getresponse()
             content = response.read()
-            waited = 1000 * (time.perf_counter() - began)
-            if response.status != 200:
-                raise RuntimeError(f"{op} failed: {content[:500]!r}")
-            if params.get("format", "json") != "json":
-                content = daemon.request("GET", f"/v1/jobs/{response.headers['Topod-Job']}").content
-            answer = Answer(daemon, json.loads(content))
-            samples.append(answer["timings_ms"] | {"request": waited})
-        connection.close()
-        return Timing({step: statistics.median(sample[step] for sample in samples[1:]) for step in samples[-1]}, answer)
+            return response
+
+        def sample() -> dict[str, float]:
+            sent = once(exchange)
+            if sent.result.status != 200:
+                raise RuntimeError(f"{job.op}: {content[:500]!r}")
+            about = (
+                content if job.is_json else daemon.request("GET", f"/v1/jobs/{sent.result.headers['Topod-Job']}").text
+            )
+            self.jobs.append(Answer(daemon, json.loads(about)))
+            return self.jobs[-1]["timings_ms"] | {"request": sent.ms}
+
+        with closing(http.client.HTTPConnection("127.0.0.1", daemon.port)) as connection:
+            samples = repeated(sample)
+        ms = {step: statistics.median(each[step] for each in samples) for step in samples[-1]}
+        memory = [f"{space} {size(peak)}" for space, peak in self.jobs[-1]["memory"].items()]
+        say(f"{self.case} on {daemon.backend}:", ", ".join([*(f"{step} {number(ms[step])}" for step in ms), *memory]))
+        return Timing(job, ms, self.jobs[-1], content)
 
     def row(
-        self, op: str, name: str, what: str, ms: float, peer: str = "", peer_ms: float | None = None, note: str = ""
-    ) -> None:
-        """The ratio is the peer's time over ours."""
-        theirs = ("", "") if peer_ms is None else (f"{peer_ms:.3f}", f"{peer_ms / ms:.2f}")
-        print(LINE.format(op, name, what, f"{ms:.3f}", peer, *theirs, note).rstrip(), flush=True)
+        self,
+        op: str,
+        time: str,
+        ms: float,
+        *,
+        moved: tuple[float, float] | None = None,
+        note: str = "",
+        title: str = "",
+        targets: Sequence[Aim] = (),
+        goals: Sequence[Aim] = (),
+    ) -> Row:
+        """`moved` is the bytes in and out, which give its floor. Peers that the log has for this row stay in it."""
+        title = title or self.case.title
+        row = self.log.row(op, title, time) or Row(op, title, time, self.case.place)
+        row.figures[OURS], row.note = ms, note
+        row.targets, row.goals = (list(targets), list(goals)) if self.on_gpu else ([], [])
+        if floor := moved and machine.floor(self.log.kinds["machine"], time, *moved):
+            row.floor, row.figures[FLOOR] = floor
+        self.log.put_row(row)
+        say(f"{op}, {title}, {time}: {duration(ms)}", note and f"({note})")
+        return row
+
+    def add(self, row: Row, name: str, figure: float, where: str = "") -> None:
+        """Another figure: with `where`, a peer's time, and otherwise one that an aim refers to."""
+        row.figures[name] = figure
+        row.peers |= {name: where} if where else {}
+        self.log.put_row(row)
+        say(f"    {name}: {number(figure)}")
+
+    def job_row(self, ours: Timing, time: str, **details: Any) -> Row:
+        """The row of one of a job's times. A backend that does not tell the kernel's gives `compute`."""
+        time = time if time in ours.ms else "compute"
+        if self.on_gpu and time != "kernel" and "kernel" in ours.ms:
+            details["note"] = "; ".join(filter(None, [f"kernel {duration(ours.ms['kernel'])}", details.get("note")]))
+        return self.row(ours.job.op, time, ours.ms[time], moved=(len(ours.job.body), ours.result_bytes), **details)
+
+    def beside_peers(self, row: Row, ours: Timing, peers: Sequence[Peer] | None = None) -> None:
+        """By default the case's. A peer's time counts only if its result is ours."""
+        for peer in self.case.peers if peers is None else peers:
+            if self.wants(peer.name) and (self.on_gpu or peer.where != "gpu"):
+                with self.attempt(f"{peer.name.partition(',')[0]} on {self.case}"):
+                    found = peer.find(str(self.case))
+                    if not peer.agrees(ours, found.result):
+                        raise AssertionError("the results differ")
+                    self.add(row, peer.name, found.ms, peer.where)
+                    if found.memory:
+                        self.add(row, f"{peer.name}'s memory", found.memory)
+
+    def beside_cpu(self, row: Row, ours: Timing, agree: Callable[[Timing, Timing], bool] | None = None) -> None:
+        if self.on_gpu and self.wants("cpu"):
+            with self.attempt(f"{CPU} on {self.case}"):
+                theirs = self.time(ours.job, "cpu")
+                if not (agree(ours, theirs) if agree else same_main(ours, theirs.main)):
+                    raise AssertionError("the results differ")
+                self.add(row, CPU, theirs.ms.get(row.time, theirs.ms["compute"]))
+
+    def compare(self, job: Job, time: str, **details: Any) -> tuple[Row, Timing]:
+        """The usual row: a job beside its peers and our CPU backend."""
+        ours = self.time(job)
+        row = self.job_row(ours, time, **details)
+        self.beside_peers(row, ours)
+        self.beside_cpu(row, ours)
+        return row, ours
+
+    def download_row(self, op: str, file: Path, query: str, **details: Any) -> Row:
+        """The request for a large result."""
+        sent = machine.post(self.daemon().port, file, f"/v1/{op}?{query}")
+        moved = file.stat().st_size, sent["received"]
+        return self.row(op, "request", sent["median"], moved=moved, note=size(sent["received"]), **details)

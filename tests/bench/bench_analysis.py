@@ -1,109 +1,97 @@
-"""Distance matrices beside GUDHI, persistence images beside persim, and the loop loss."""
+"""Distance matrices beside GUDHI, persistence images beside persim, and the loop loss.
 
-import os
-import time
+The peers take minutes for a whole set, so they are timed on a sample and scaled.
+"""
+
+import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import starmap
 
 import numpy as np
 import workloads
-from bench import Bench
-from daemon import npy
-from gudhi.wasserstein import wasserstein_distance
-from persim import PersistenceImager
+from bench import Bench, Case, Job, Timing, alike
+from machine import CORES
+from peers import Found, Peer, once
+from records import Aim
 
-BARS = 200
-CORES = len(os.sched_getaffinity(0))
-# The peers take minutes for a whole set, so they are timed on a sample and scaled.
-SAMPLED_PAIRS_PER_CORE = 50
-SAMPLED_IMAGES = 300
+COMPARED, VECTORIZED = 500 // workloads.SHRINK, 10_000 // workloads.SHRINK
+SAMPLED_PAIRS_PER_CORE, SAMPLED_IMAGES = 50, 300
+SIGMA = 0.5
+GUDHI, PERSIM = "GUDHI, scaled", "persim, scaled"
 
 
-def random_barcodes(count: int, bars: int = BARS) -> np.ndarray:
+def diagrams(count: int) -> np.ndarray:
     """count x bars x (birth, death)."""
-    random = np.random.RandomState(1)
-    births = random.uniform(0, 10, (count, bars))
-    return np.stack([births, births + random.exponential(2, (count, bars))], axis=-1)
+    table = workloads.barcodes(count).reshape(count, -1)
+    return np.stack([table["birth"], table["death"]], axis=-1)
 
 
-def as_table(barcodes: np.ndarray) -> bytes:
-    table = np.ones(barcodes.shape[:2], [("item", "i4"), ("dim", "i4"), ("birth", "f8"), ("death", "f8")])
-    table["item"] = np.arange(len(barcodes))[:, None]
-    table["birth"], table["death"] = np.moveaxis(barcodes, -1, 0)
-    return npy(table.ravel())
+def gudhi_share(pairs: np.ndarray) -> Found:
+    from gudhi.wasserstein import wasserstein_distance
 
-
-def gudhi_distances(pairs: np.ndarray) -> tuple[list[float], float]:
-    """With the milliseconds that they took, after a first call that loads the solver."""
     wasserstein_distance(*pairs[0])
-    began = time.perf_counter()
-    return list(starmap(wasserstein_distance, pairs)), 1000 * (time.perf_counter() - began)
+    return once(lambda: list(starmap(wasserstein_distance, pairs)))
 
 
-def time_matrix(bench: Bench, count: int) -> None:
-    barcodes, name = random_barcodes(count), f"{count} barcodes of {BARS}"
-    body, repeats = as_table(barcodes), 3 if bench.backend == "cuda" else 1
-    ours = bench.time("compare", body, repeats=repeats, format="npy")
-    sample = np.random.RandomState(2).permutation(np.transpose(np.triu_indices(count, 1)))
-    share = CORES * SAMPLED_PAIRS_PER_CORE / len(sample)
-    sample = sample[: CORES * SAMPLED_PAIRS_PER_CORE]
-    with ProcessPoolExecutor(CORES) as pool:
-        values, times = zip(*pool.map(gudhi_distances, np.split(barcodes[sample], CORES)), strict=True)
-    np.testing.assert_allclose(ours.answer.output("distances")[tuple(sample.T)], np.concatenate(values), rtol=1e-9)
-    peer = f"GUDHI, {CORES} cores"
-    bench.row(
-        "compare", name, "request", ours.ms["request"], peer, float(np.mean(times)) / share, "peer scaled from a sample"
-    )
-    for metric in ("bottleneck", "births") if bench.backend == "cuda" else ():
-        bench.row(
-            "compare",
-            f"{name}, {metric}",
-            "request",
-            bench.time("compare", body, repeats=3, metric=metric).ms["request"],
-        )
+def gudhi() -> Found:
+    """Rows of two barcodes' numbers and their distance."""
+    pairs, both = np.random.RandomState(2).permutation(np.transpose(np.triu_indices(COMPARED, 1))), diagrams(COMPARED)
+    sample = pairs[: CORES * SAMPLED_PAIRS_PER_CORE]
+    gudhi_share(both[sample[:1]])  # loads the solver once for all
+    with ProcessPoolExecutor(CORES, multiprocessing.get_context("fork")) as pool:
+        shares = list(pool.map(gudhi_share, np.array_split(both[sample], CORES)))
+    distances = np.concatenate([share.result for share in shares])
+    ms = float(np.mean([share.ms for share in shares]))
+    return Found(ms * len(pairs) / len(sample), np.column_stack([sample, distances]))
 
 
-def time_images(bench: Bench, count: int) -> None:
-    barcodes, sigma = random_barcodes(count), 0.5
-    ours = bench.time("vectorize", as_table(barcodes), repeats=3, method="image", range=(0, 10), sigma=sigma)
-    imager = PersistenceImager(
-        birth_range=(0, 10), pers_range=(0, 10), pixel_size=0.5, kernel_params={"sigma": sigma**2}
-    )
-    began = time.perf_counter()
-    images = imager.transform(list(barcodes[:SAMPLED_IMAGES]), skew=True)
-    peer_ms = 1000 * (time.perf_counter() - began) * count / len(images)
-    np.testing.assert_allclose(ours.answer.output("vector")[: len(images), 0], np.swapaxes(images, 1, 2), atol=1e-9)
-    note = f"peer scaled from a sample; decode {ours.ms['decode']:.1f}, compute {ours.ms['compute']:.1f}"
-    bench.row(
-        "vectorize", f"{count} images of {BARS} bars", "request", ours.ms["request"], "persim, 1 core", peer_ms, note
-    )
+def same_distances(ours: Timing, theirs: np.ndarray) -> bool:
+    return np.allclose(ours.main[tuple(theirs[:, :2].T.astype(int))], theirs[:, 2], 1e-9, 0)
 
 
-def time_loss(bench: Bench, name: str, masks: np.ndarray) -> None:
-    halves = [bench.daemon().post("datasets", half).json()["id"] for half in np.split(masks, 2)]
-    ours = bench.time("topoloss", None, generated=f"dataset:{halves[0]}", real=f"dataset:{halves[1]}")
-    note = f"loss {ours.answer.output('loss'):.4f}; {ours.answer.output('repair').sum()} pixels repaired"
-    bench.row("topoloss", name, "compute", ours.ms["compute"], note=note)
+def persim() -> Found:
+    from persim import PersistenceImager
+
+    imager = PersistenceImager((0, 10), (0, 10), pixel_size=0.5, kernel_params={"sigma": SIGMA**2})
+    sample = list(diagrams(VECTORIZED)[:SAMPLED_IMAGES])
+    return once(partial(imager.transform, sample, skew=True)).scaled(VECTORIZED / len(sample))
 
 
-def tiles(image: np.ndarray, side: int) -> np.ndarray:
-    return image.reshape(-1, side, image.shape[1] // side, side).swapaxes(1, 2).reshape(-1, side, side)
+def same_images(ours: Timing, theirs: np.ndarray) -> bool:
+    return alike(ours.main[: len(theirs), 0], np.swapaxes(theirs, 1, 2))
 
 
-def rows(bench: Bench) -> None:
-    if bench.wants("loss"):
-        time_loss(bench, "64 + 64 blobs of 64²", tiles(workloads.blobs((512, 1024)), 64))
-        time_loss(bench, "64 + 64 speckles of 64²", (workloads.noise((128, 64, 64)) < 50).view(np.uint8))
-        time_loss(bench, "16 + 16 blobs of 512²", tiles(workloads.blobs((2048, 4096)), 512))
-    if bench.wants("matrix"):
-        time_matrix(bench, 500)
-    if bench.wants("images"):
-        time_images(bench, 10000)
-    if bench.wants("long-pair"):
-        for bars in (2000, 10000):
-            a, b = (
-                bench.daemon().post("datasets", np.insert(one, 0, 1, axis=1)).json()["id"]
-                for one in random_barcodes(2, bars)
-            )
-            ours = bench.time("compare", None, repeats=1, a=f"dataset:{a}", b=f"dataset:{b}")
-            bench.row("compare", f"one pair of {bars} bars", "compute", ours.ms["compute"])
+def matrix(metric: str, bench: Bench) -> None:
+    targets = [Aim("faster", 20, GUDHI)] if bench.case.peers else []
+    bench.compare(Job("compare", workloads.barcodes(COMPARED), metric=metric, format="npy"), "request", targets=targets)
+
+
+def long_pair(bars: int, bench: Bench) -> None:
+    a, b = workloads.barcodes(2, bars // workloads.SHRINK).reshape(2, -1)
+    b["item"] = 0
+    bench.compare(Job("compare", a=a, b=b), "compute")
+
+
+def images(bench: Bench) -> None:
+    job = Job("vectorize", workloads.barcodes(VECTORIZED), method="image", range=(0, 10), sigma=SIGMA, format="npy")
+    bench.compare(job, "request", targets=[Aim("faster", 50, PERSIM)])
+
+
+def loss(count: int, side: int, bench: Bench) -> None:
+    ours = bench.time(Job("topoloss", **workloads.mask_stacks(count, side)))
+    row = bench.job_row(ours, "compute", targets=[] if bench.case.extra else [Aim("within", 10)])
+    bench.beside_cpu(row, ours, lambda *both: bool(np.isclose(*(one.answer["result"]["loss"] for one in both))))
+
+
+CASES = [
+    Case("matrix", partial(matrix, "wasserstein"), [], [Peer(GUDHI, "cores", gudhi, same_distances)], "500 barcodes"),
+    *(
+        Case("matrix", partial(matrix, metric), title=f"500 barcodes, {metric}", extra=True)
+        for metric in ("bottleneck", "births")
+    ),
+    *(Case("long-pair", partial(long_pair, n), title=f"one pair of {n} bars", extra=True) for n in (2000, 10_000)),
+    Case("images", images, [], [Peer(PERSIM, "core", persim, same_images)], "10,000 barcodes to images"),
+    Case("loss", partial(loss, 64, 64), title="64 + 64 masks of 64²"),
+    Case("loss", partial(loss, 16, 512), title="16 + 16 masks of 512²", extra=True),
+]

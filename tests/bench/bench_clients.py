@@ -1,43 +1,45 @@
 """What the clients add: a Python call beside a bare request, and `topo batch` beside bare requests."""
 
-import importlib
 import os
+import statistics
 import subprocess
 import sys
 from functools import partial
+from importlib import import_module
 
+import machine
 import numpy as np
 import workloads
-from bench import Bench, median_ms
-from bench_service import post
+from bench import Bench, Case
+from bench_service import small_file
 from daemon import BUILD, ROOT
+from peers import median, once
+from records import Aim
 
-CASES = 200
+COHORT, CALLS = 200, 1000
+IN_C = "a bare client in C"
 
 
 def python_call(bench: Bench) -> None:
     sys.path.insert(0, str(ROOT / "client/python"))
-    client, image = importlib.import_module("topod").Client(bench.daemon().url), workloads.field((64, 64))
-    np.save(file := bench.folder / "small.npy", image)
-    ours, bare = median_ms(lambda: client.ecc(image).curve, 1000), post(bench.daemon().port, file, 1, 1)["median"]
-    bench.row("python", "ecc of 64²", "request", ours, "a client in C", bare, f"adds {ours - bare:.3f} ms")
+    client, image = import_module("topod").Client(bench.daemon().url), np.load(small_file())
+    ms = statistics.median(once(lambda: client.ecc(image).curve).ms for _ in range(CALLS))
+    row = bench.row("ecc", "request", ms, targets=[Aim("plus", 1, IN_C)])
+    bench.add(row, IN_C, machine.post(bench.daemon().port, small_file())["median"], "cores")
 
 
 def cohort(bench: Bench) -> None:
-    daemon = bench.daemon()
-    for case in range(CASES):
-        os.link(workloads.path("field-128"), bench.folder / f"{case}.npy")
-    (bench.folder / "cases.csv").write_text("image\n" + "".join(f"{case}.npy\n" for case in range(CASES)))
-    for op in ("cubical", "structures"):
-        words = ["batch", op, "cases.csv", "--top", "10", "--outputs", "bars", "-o", "out.csv"]
-        run = partial(subprocess.run, [BUILD / "bin/topo", *words, "--url", daemon.url], cwd=bench.folder, check=True)
-        each = median_ms(run, 1) / CASES
-        rate = post(daemon.port, workloads.path("field-128"), 8, 1, f"/v1/{op}?top=10&outputs=bars")["rate"]
-        bench.row("topo batch", f"{op} of field-128, a case", "request", each, "8 clients in C", 1000 / rate)
+    daemon, file = bench.daemon(), workloads.path("field-128")
+    for case in range(COHORT):
+        os.symlink(file, bench.folder / f"{case}.npy")
+    (bench.folder / "cases.csv").write_text("image\n" + "".join(f"{case}.npy\n" for case in range(COHORT)))
+    words = ["batch", "cubical", "cases.csv", "--top", "10", "--outputs", "bars", "-o", "out.csv", "--url", daemon.url]
+    batch = median(partial(subprocess.run, [BUILD / "bin/topo", *words], cwd=bench.folder, check=True))
+    rate = machine.post(daemon.port, file, "/v1/cubical?top=10&outputs=bars", clients=8)["rate"]
+    bench.add(bench.row("cubical", "each job", batch.ms / COHORT), "8 bare clients in C", 1000 / rate, "cores")
 
 
-def rows(bench: Bench) -> None:
-    if bench.wants("python"):
-        python_call(bench)
-    if bench.wants("cohort"):
-        cohort(bench)
+CASES = [
+    Case("python", python_call, title="64², from Python"),
+    Case("cohort", cohort, ["field-128"], title=f"{COHORT} of field-128, by `topo batch`"),
+]

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import workloads
-from bench import Bench
+from bench import Bench, Case
 from bench_queue import fill
 from daemon import Daemon, npy, wait_for
 from postgres import Postgres, programs
@@ -48,12 +48,15 @@ def measure(bench: Bench, database: Postgres, count: int) -> None:
         cost = (processor_ms(database) - used) / JOBS
         assert len(all_jobs(nodes[0], state="done", limit=1000)) == JOBS // count * count
     note = f"{accepted:.0f} accepted and {1000 / each_ms:.0f} run a second; {cost:.2f} ms of database CPU a job"
-    bench.row("cluster", f"{JOBS} jobs, {count} nodes", "each job", each_ms, note=note)
+    bench.row("cluster", "each job", each_ms, note=note, title=f"{JOBS:,} jobs, {count} nodes")
 
 
-def rows(bench: Bench) -> None:
-    if not bench.wants("cluster") or not programs():
-        return
+def measure_each_size(bench: Bench) -> None:
+    if not programs():
+        raise workloads.Absent("needs PostgreSQL")
     with closing(Postgres()) as database:
         for count in (1, 2, 4):
             measure(bench, database, count)
+
+
+CASES = [Case("cluster", measure_each_size)]

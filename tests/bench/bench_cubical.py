@@ -1,90 +1,87 @@
-"""Barcodes beside CubicalRipser's, and beside our own CPU backend.
+"""Barcodes of images beside CubicalRipser's and GUDHI's, and the wait for six million bars."""
 
-CubicalRipser takes minutes, so its time and a digest of its bars are kept with the cached inputs. `--only INPUT` picks
-inputs; with it, add `--only cripser` and `--only cpu` for those two comparisons. `--peer ch2=PATH` names the MRI.
-"""
-
-import gzip
-import hashlib
-import importlib
-import json
-import time
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import workloads
-from bench import Bench, Timing, median_ms
-from bench_service import post
+from bench import Bench, Case, Job, Timing
+from peers import Found, Peer, once
+from records import CPU, Aim
+from table import number
 
-BESIDE_CRIPSER = ["field-256", "noise-256", "ch2", "field-4k", "noise-4k"]
-BESIDE_CPU = [*BESIDE_CRIPSER, "speckle-256"]  # CubicalRipser takes too long on binary noise
-ALONE = ["field-512", "noise-512", "speckle-512"]
-CH2 = Path("/usr/share/mricron/templates/ch2.nii.gz")
+# How many times CubicalRipser: the target and the goal.
+LEADS = {
+    "field-256": (100, 500),
+    "noise-256": (100, 500),
+    "ch2": (100, 500),
+    "field-4k": (200, 1000),
+    "noise-4k": (200, 1000),
+}
+# Milliseconds past compute: the target and the goal.
+WAITS = {"npy": (300, 100), "json": (2000, 500)}
+BYTES_A_VOXEL = "bytes a voxel"
 
 
-def input_file(name: str, ch2: Path) -> Path:
-    if name != "ch2":
-        return workloads.path(name)
-    file = workloads.CACHE / "ch2.npy"
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        np.save(file, np.frombuffer(gzip.decompress(ch2.read_bytes()), np.uint8, offset=352).reshape(181, 217, 181))
-    return file
-
-
-def digest(dim: np.ndarray, birth: np.ndarray, death: np.ndarray) -> str:
-    """Of an 8-bit image's bars, in any order: how many there are of each kind."""
+def tally(dim: np.ndarray | int, birth: np.ndarray, death: np.ndarray) -> np.ndarray:
+    """How many of an 8-bit image's bars there are of each kind."""
     kinds = (dim * 257 + birth) * 257 + np.minimum(death, 256)
-    return hashlib.sha256(np.bincount(kinds.astype(np.int64)).tobytes()).hexdigest()[:16]
+    return np.bincount(kinds.astype(np.int64), minlength=3 * 257**2)
 
 
-def cripser_figures(file: Path) -> dict[str, Any]:
-    kept = file.with_suffix(".cripser.json")
-    if not kept.exists():
-        cripser, image = importlib.import_module("cripser"), np.load(file).astype(np.float64)
-        began = time.perf_counter()
-        bars = cripser.computePH_T(image, maxdim=image.ndim - 1)
-        kept.write_text(json.dumps({"ms": 1000 * (time.perf_counter() - began), "digest": digest(*bars.T[:3])}))
-    return dict(json.loads(kept.read_text()))
+def same_bars(ours: Timing, theirs: np.ndarray) -> bool:
+    return np.array_equal(tally(ours.main["dim"], ours.main["birth"], ours.main["death"]), theirs)
 
 
-def digest_of(timing: Timing) -> str:
-    bars = timing.answer.output("bars")
-    return digest(bars["dim"], bars["birth"], bars["death"])
+def cubical_ripser(name: str) -> Found:
+    import cripser
+
+    image = workloads.load(name).astype(np.float64)
+    found = once(partial(cripser.computePH_T, image, maxdim=image.ndim - 1))
+    return Found(found.ms, tally(*found.result.T[:3]))
 
 
-def barcode_rows(bench: Bench, name: str, file: Path) -> None:
-    body = file.read_bytes()
-    ours = bench.time("cubical", body, repeats=3, format="npy")
-    per_voxel = ours.answer["memory"]["device"] / np.load(file, mmap_mode="r").size
-    note = f"kernel {ours.ms['kernel']:.1f}; request as npy {ours.ms['request']:.0f}; {per_voxel:.0f} bytes a voxel"
-    bench.row("cubical", name, "compute", ours.ms["compute"], note=note)
-    if name in BESIDE_CRIPSER and bench.wants("cripser"):
-        peer = cripser_figures(file)
-        if peer["digest"] != digest_of(ours):
-            raise AssertionError(f"the bars of {name} differ from CubicalRipser's")
-        bench.row("cubical", name, "compute", ours.ms["compute"], "CubicalRipser", peer["ms"], "equal bars")
-    if name in BESIDE_CPU and bench.wants("cpu") and bench.backend != "cpu":
-        on_cpu = bench.time("cubical", body, bench.daemon(backend="cpu"), repeats=1, format="npy")
-        if digest_of(on_cpu) != digest_of(ours):
-            raise AssertionError(f"the backends give different bars for {name}")
-        bench.row("cubical", name, "compute", ours.ms["compute"], "our CPU backend", on_cpu.ms["compute"])
+def gudhi(name: str) -> Found:
+    from gudhi.sklearn.cubical_persistence import CubicalPersistence
+
+    image = workloads.load(name).astype(np.float64)
+    found = once(partial(CubicalPersistence(list(range(image.ndim)), homology_coeff_field=2).fit_transform, [image]))
+    return Found(found.ms, sum(tally(dim, *np.reshape(bars, (-1, 2)).T) for dim, bars in enumerate(found.result[0])))
 
 
-def delivery_rows(bench: Bench) -> None:
-    """Six million bars, to a client in C that drops them as they come and to one in Python that keeps them."""
+def barcode(name: str, bench: Bench) -> None:
+    ours = bench.time(Job("cubical", workloads.path(name), format="npy"))
+    per_voxel = ours.answer["memory"]["device"] / np.prod(ours.answer["inputs"]["image"]["shape"])
+    targets, goals = ([[Aim("faster", lead, "CubicalRipser")] for lead in LEADS[name]]) if name in LEADS else ([], [])
+    if name in ("field-256", "noise-256"):
+        targets.append(Aim("faster", 5, CPU))
+    if name == "field-512":
+        targets, goals = [Aim("within", 64, text=f"64 {BYTES_A_VOXEL}", figure=BYTES_A_VOXEL)], [Aim("within", 1000)]
+    row = bench.job_row(ours, "compute", note=f"{number(round(per_voxel))} B a voxel", targets=targets, goals=goals)
+    bench.add(row, BYTES_A_VOXEL, per_voxel)
+    bench.beside_peers(row, ours)
+    if not name.endswith("512"):
+        bench.beside_cpu(row, ours)
+
+
+def delivery(bench: Bench) -> None:
     file = workloads.path("noise-256")
-    for name in ("npy", "json"):
-        target = f"/v1/cubical?format={name}"
-        dropped = post(bench.daemon().port, file, 1, 2, target)["median"]
-        kept = median_ms(partial(bench.daemon().request, "POST", target, data=file.read_bytes()), repeats=3)
-        bench.row("cubical", f"noise-256 as {name}", "request", dropped, note=f"kept in Python {kept:.0f}")
+    compute = bench.time(Job("cubical", file, format="npy")).ms["compute"]
+    for name, waits in WAITS.items():
+        targets, goals = ([Aim("plus", wait, "compute")] for wait in waits)
+        title = f"noise-256 as {name}"
+        row = bench.download_row("cubical", file, f"format={name}", title=title, targets=targets, goals=goals)
+        bench.add(row, "compute", compute)
 
 
-def rows(bench: Bench) -> None:
-    for name in filter(bench.wants, BESIDE_CPU + ALONE):
-        barcode_rows(bench, name, input_file(name, bench.peers.get("ch2", CH2)))
-    if bench.wants("delivery"):
-        delivery_rows(bench)
+def case(name: str, extra: bool = False) -> Case:
+    """The peers take too long on the inputs that have no lead to meet."""
+    solvers = {"CubicalRipser": cubical_ripser, "GUDHI": gudhi} if name in LEADS else {}
+    peers = [Peer(peer, "core", partial(solve, name), same_bars) for peer, solve in solvers.items()]
+    return Case(name, partial(barcode, name), [name], peers, extra=extra)
+
+
+CASES = [
+    *map(case, [*LEADS, "speckle-256", "field-512"]),
+    *(case(name, extra=True) for name in ("noise-512", "speckle-512")),
+    Case("delivery", delivery, ["noise-256"]),
+]

@@ -1,24 +1,29 @@
 """Decoding times beside the usual Python readers, and a whole slide from its file to tile features."""
 
 import gzip
-import importlib
-import importlib.util
 import io
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import machine
 import nibabel
 import numpy as np
 import pydicom
 import tifffile
 import workloads
-from bench import Bench, median_ms
+from bench import Bench, Case, Job, Timing
 from daemon import npy
 from image_files import dicom, jpeg_tiff, saved
+from peers import Peer, median
 from PIL import Image
+from records import Aim
+from serving import worker_pid
+from table import size
 
-TILE, SLIDE_SIDE, SCAN_SLICES = 256, 50_000, 256
+TILE, SLIDE_SIDE, SCAN_SLICES = 256, 50_000 // workloads.SHRINK, 256
+SLIDE_TARGETS_MS = {"slide-tiff": 10_000, "slide-openslide": 30_000}
 # The signs of a Trestle slide, the simplest kind that only OpenSlide reads.
 TRESTLE = {"software": "MedScan", "description": "Background Color=ffffff;OverlapsXY=0 0"}
 SLIDES = {"slide-tiff": {}, "slide-openslide": TRESTLE}
@@ -26,7 +31,7 @@ SLIDES = {"slide-tiff": {}, "slide-openslide": TRESTLE}
 
 def jpeg_tiles() -> list[bytes]:
     """Four by four tiles of a tinted, grainy field."""
-    grey, tiles = workloads.load("field-1k"), []
+    grey, tiles = workloads.field((4 * TILE, 4 * TILE)), []
     rgb = np.stack([grey // 2 + 120, grey, grey // 2 + 100], axis=-1) ^ (workloads.noise(grey.shape) >> 4)[..., None]
     for tile in rgb.reshape(4, TILE, 4, TILE, 3).swapaxes(1, 2).reshape(-1, TILE, TILE, 3):
         tiles.append(saved(Image.fromarray(tile).save, "JPEG", quality=75, subsampling="4:2:0"))
@@ -78,48 +83,53 @@ SCANS: dict[str, tuple[Callable[[np.ndarray], bytes], str, Callable[[Path], np.n
 
 
 def path(name: str) -> Path:
-    """The input's file, made on first use."""
-    file = workloads.CACHE / name
-    if not file.exists():
-        content = slide(name) if name in SLIDES else SCANS[name][0](scan())
-        (unfinished := workloads.CACHE / f"{name}.part").write_bytes(content)
-        unfinished.rename(file)
-    return file
+    return workloads.cached(name, lambda file: file.write(slide(name) if name in SLIDES else SCANS[name][0](scan())))
 
 
-def slide_row(bench: Bench, name: str) -> None:
-    file, daemon = f"file:{path(name)}", bench.daemon("--data-root", workloads.CACHE)
+def tile_features(name: str, bench: Bench) -> None:
+    """On a daemon of its own, for the sake of its peak memory."""
+    file, daemon = f"file:{path(name)}", bench.daemon("--keep", "1h")
     alone = daemon.run("texture", image=file, crop=f"0:{TILE},0:{TILE}").output("features").tolist()
-    answer = daemon.run("texture", image=file, per="tile", outputs="maps")
-    np.testing.assert_allclose(answer.output("maps")[:, 192, 100], alone[0], rtol=1e-6)
-    worker = daemon.request("GET", "/v1/status").json()["workers"][0]["pid"]
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{worker}/status").read_text().splitlines())
-    times, size = answer["timings_ms"], path(name).stat().st_size / 1e6
-    note = f"decode {times['decode']:.0f}; {size:.0f} MB file; worker's peak RSS {status['VmHWM'].strip()}"
-    bench.row("texture", f"{name}, per=tile", "total", times["total"], note=note)
+    ours = bench.time(Job("texture", image=file, per="tile", outputs="maps"), flags=("--keep", "1h"))
+    maps = ours.answer.output("maps")
+    far = maps.shape[1] // 8 * 4  # the tiles repeat in fours
+    np.testing.assert_allclose(maps[:, far, far], alone[0], rtol=1e-6)
+    memory = machine.status_bytes(worker_pid(daemon), "VmHWM")
+    targets = [Aim("within", SLIDE_TARGETS_MS[name]), Aim("within", 4e9, text="4 GB", figure="memory")]
+    goals = [Aim("times", 1.1, "decoding")]
+    row = bench.row("texture", "request", ours.ms["request"], note=size(memory), targets=targets, goals=goals)
+    bench.add(row, "memory", memory)
+    bench.add(row, "decoding", ours.ms["decode"])
+    daemon.stop()
 
 
-def nvjpeg_row(bench: Bench) -> None:
+def nvjpeg(bench: Bench) -> None:
     """What nvJPEG would take for the slide's tiles, from batches of 1024 that torchvision hands it."""
-    torch, decode = importlib.import_module("torch"), importlib.import_module("torchvision.io").decode_jpeg
+    import torch
+    from torchvision.io import decode_jpeg
+
     batch = [torch.frombuffer(bytearray(tile), dtype=torch.uint8) for tile in jpeg_tiles()] * 64
-    batch_ms = median_ms(lambda: (decode(batch, device="cuda"), torch.cuda.synchronize()))
-    bench.row("nvJPEG", "the slide's tiles", "decode", batch_ms / len(batch) * (-(-SLIDE_SIDE // TILE)) ** 2)
+    found = median(lambda: (decode_jpeg(batch, device="cuda"), torch.cuda.synchronize()))
+    bench.row("nvJPEG", "decode", found.ms / len(batch) * (-(-SLIDE_SIDE // TILE)) ** 2)
 
 
-def scan_row(bench: Bench, name: str) -> None:
+def same_voxels(name: str, ours: Timing, theirs: np.ndarray) -> bool:
+    return np.array_equal(ours.answer.daemon.run("convert", image=f"file:{path(name)}").output("image"), theirs)
+
+
+def decode(name: str, bench: Bench) -> None:
+    ours = bench.time(Job("ecc", image=f"file:{path(name)}", bins=2, range=(0, 1)))
+    bench.beside_peers(bench.row("ecc", "decode", ours.ms["decode"]), ours)
+
+
+def scan_case(name: str) -> Case:
     _, peer, read = SCANS[name]
-    file, daemon, found = path(name), bench.daemon("--data-root", workloads.CACHE), []
-    peer_ms = median_ms(lambda: found.append(read(file)), repeats=1, warm_up=0)
-    np.testing.assert_array_equal(daemon.run("convert", image=f"file:{file}").output("image"), found[0])
-    ours = bench.time("ecc", None, daemon, repeats=3, image=f"file:{file}", bins=2, range=(0, 1))
-    bench.row("read", name, "decode", ours.ms["decode"], peer, peer_ms)
+    peers = [Peer(peer, "cores", lambda: median(partial(read, path(name))), partial(same_voxels, name))]
+    return Case(name, partial(decode, name), [name], peers, extra=name in ("deflate.tif", "fortran.npy"), make=path)
 
 
-def rows(bench: Bench) -> None:
-    for name in filter(bench.wants, SLIDES):
-        slide_row(bench, name)
-    for name in filter(bench.wants, SCANS):
-        scan_row(bench, name)
-    if bench.wants("nvjpeg") and bench.backend == "cuda" and importlib.util.find_spec("torchvision"):
-        nvjpeg_row(bench)
+CASES = [
+    *(Case(name, partial(tile_features, name), [name], title=f"{name}, tiles", make=path) for name in SLIDES),
+    *map(scan_case, SCANS),
+    Case("nvjpeg", nvjpeg, title="the slide's tiles", extra=True),
+]

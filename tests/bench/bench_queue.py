@@ -2,19 +2,20 @@
 
 import http.client
 import os
-import re
 import signal
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
+import machine
 import workloads
-from bench import Bench, median_ms
+from bench import Bench, Case
 from daemon import Daemon, npy
+from peers import once
 from serving import LATER, ONE_AT_A_TIME, get, paused
+from table import number, size
 
 LONG = int(os.environ.get("TOPOD_BENCH_JOBS", "100000"))
 SHORT = 100
@@ -53,20 +54,13 @@ def probe(daemons: list[Daemon], image: bytes, name: str) -> list[float]:
     """The median milliseconds of each, asked in turn so that they meet the same disk and load."""
     connections = [http.client.HTTPConnection("127.0.0.1", daemon.port) for daemon in daemons]
     action = partial(ask, target=PROBES[name], body=image if name == "submit" else None)
-    rounds = [[median_ms(partial(action, each), repeats=1, warm_up=0) for each in connections] for _ in range(SHORT)]
+    rounds = [[once(partial(action, each)).ms for each in connections] for _ in range(SHORT)]
     for connection in connections:
         connection.close()
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def heap_mib(daemon: Daemon) -> float:
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int((re.findall(r"RssAnon:\s+(\d+)", status) or re.findall(r"VmRSS:\s+(\d+)", status))[0]) / 1024
-
-
-def rows(bench: Bench) -> None:
-    if not bench.wants("queue"):
-        return
+def measure(bench: Bench) -> None:
     image = npy(workloads.field((64, 64)))
     long, short = daemons = [bench.daemon(*ONE_AT_A_TIME, "--max-queue", limit) for limit in (2 * LONG, 3 * SHORT)]
     for daemon in daemons * SHORT:
@@ -75,9 +69,16 @@ def rows(bench: Bench) -> None:
         fill(short, image, SHORT)
         rate = fill(long, image, LONG)
         assert sum(get(long, "/v1/status")["queue"].values()) == LONG
+        heap = machine.status_bytes(long.process.pid, "RssAnon")
         for name in PROBES:
-            note = f"filled at {rate:.0f} a second; heap {heap_mib(long):.0f} MiB" if name == "submit" else ""
+            note = f"filled at {number(rate)} a second; heap {size(heap)}" if name == "submit" else ""
             ours, beside = probe(daemons, image, name)
-            bench.row("queue", f"{name}, {LONG} queued", "request", ours, f"{SHORT} queued", beside, note)
+            row = bench.row("queue", "request", ours, note=note, title=f"{name}, {LONG:,} queued")
+            bench.add(row, f"{SHORT} queued", beside, "cores")
         long.stop(signal.SIGKILL)
-    bench.row("queue", f"restart, {LONG} queued", "to ready", median_ms(long.start, repeats=1, warm_up=0))
+    bench.row("queue", "to ready", once(long.start).ms, title=f"restart, {LONG:,} queued")
+    for daemon in daemons:
+        daemon.stop()
+
+
+CASES = [Case("queue", measure)]

@@ -1,17 +1,15 @@
-"""Co-occurrence features beside scikit-image and, where it is installed, pyradiomics."""
+"""Co-occurrence features beside scikit-image and pyradiomics, which are timed on a sample and scaled."""
 
-import importlib
-import importlib.util
 import logging
 from functools import partial
 from typing import Any
 
 import numpy as np
 import workloads
-from bench import Bench, Timing, median_ms
-from daemon import npy
-from skimage.feature import graycomatrix, graycoprops
-from skimage.measure import label
+from bench import Bench, Case, Job, Timing, alike
+from peers import Found, Peer, median, once
+from records import OURS, Aim
+from table import number
 
 SCIKIT_NAMES = {
     "contrast": "contrast",
@@ -45,58 +43,41 @@ RADIOMICS_NAMES = {
     "information_correlation_1": "Imc1",
     "information_correlation_2": "Imc2",
 }
+# These do not depend on where the levels start, and pyradiomics starts at each sample's least.
+SHIFTLESS = ["contrast", "joint_entropy", "joint_maximum", "cluster_prominence"]
 TILE = 256
+MIDDLE = 512 // workloads.SHRINK  # of field-1k
+SAMPLED_RADIUS, SAMPLED_LABELS = 24, 200
+USUAL_WINDOW = "field-1k, window 15, 32 levels"
 
 
-def scikit_features(image: np.ndarray, levels: int) -> list[float]:
+def binned(image: np.ndarray, levels: int) -> np.ndarray:
     """Of an image whose values span 0 to 255."""
-    binned = np.minimum(np.arange(256) * levels // 255, levels - 1).astype(np.uint8)[image]
-    matrices = graycomatrix(binned, [1], np.radians([0, 45, 90, 135]), levels, symmetric=True)
-    return [graycoprops(matrices, name).mean() for name in SCIKIT_NAMES.values()]
+    return np.minimum(np.arange(256) * levels // 255, levels - 1).astype(np.uint8)[image]
 
 
-def scikit_ms(image: np.ndarray, levels: int, ours: Timing, at: tuple[int, int]) -> float:
-    """Compares one window or tile with our maps, and times it."""
-    places = [ours.answer["params"]["features"].index(name) for name in SCIKIT_NAMES]
-    np.testing.assert_allclose(ours.answer.output("maps")[places, *at], scikit_features(image, levels), rtol=1e-5)
-    return median_ms(partial(scikit_features, image, levels))
+def around_middle(radius: int) -> np.ndarray:
+    span = slice(max(MIDDLE - radius, 0), MIDDLE + radius + 1)
+    return workloads.load("field-1k")[span, span]
 
 
-def device_ms(ours: Timing) -> tuple[str, float]:
-    what = "kernel" if ours.ms.get("kernel") else "compute"
-    return what, ours.ms[what]
+def scikit_image(sample: np.ndarray, levels: int) -> Found:
+    from skimage.feature import graycomatrix, graycoprops
+
+    def features() -> list[float]:
+        matrices = graycomatrix(binned(sample, levels), [1], np.radians([0, 45, 90, 135]), levels, symmetric=True)
+        return [graycoprops(matrices, name).mean() for name in SCIKIT_NAMES.values()]
+
+    return median(features)
 
 
-def other_times(ours: Timing) -> str:
-    return f"compute {ours.ms['compute']:.2f}, request {ours.ms['request']:.1f}"
+def pyradiomics(image: np.ndarray, mask: np.ndarray, **settings: Any) -> dict[str, np.ndarray]:
+    import SimpleITK as itk
+    from radiomics.glcm import RadiomicsGLCM
 
-
-def window_rows(bench: Bench) -> None:
-    image = workloads.load("field-1k")
-    for window, levels in [(15, 32), (15, 256), (255, 32), (255, 256)][: 1 if bench.backend == "cpu" else None]:
-        ours = bench.time("texture", npy(image), repeats=3, per="pixel", window=window, levels=levels)
-        span = slice(500 - window // 2, 501 + window // 2)
-        peer_ms = scikit_ms(image[span, span], levels, ours, (500, 500)) * image.size
-        name = f"field-1k, window {window}, {levels} levels"
-        bench.row("texture", name, *device_ms(ours), "scikit-image, scaled", peer_ms, other_times(ours))
-
-
-def tile_rows(bench: Bench) -> None:
-    image = workloads.load("field-4k")
-    for levels in (32, 256):
-        ours = bench.time("texture", npy(image), repeats=9, per="tile", levels=levels)
-        peer_ms = scikit_ms(image[TILE : 2 * TILE, :TILE], levels, ours, (1, 0)) * image.size / TILE**2
-        what, ms = device_ms(ours)
-        note = f"{image.size / ms / 1e6:.1f} Gpixel/s; {other_times(ours)}"
-        bench.row("texture", f"field-4k, tiles, {levels} levels", what, ms, "scikit-image, scaled", peer_ms, note)
-
-
-def radiomics_features(image: np.ndarray, mask: np.ndarray, **settings: Any) -> dict[str, np.ndarray]:
-    itk, glcm = map(importlib.import_module, ("SimpleITK", "radiomics.glcm"))
     logging.getLogger("radiomics").setLevel(logging.ERROR)
-    box = tuple(slice(along.min(), along.max() + 1) for along in np.nonzero(mask))
-    values = image[box].astype(np.int16)  # its bin edges overflow uint8 under NumPy 2
-    matrices = glcm.RadiomicsGLCM(itk.GetImageFromArray(values), itk.GetImageFromArray(mask[box]), **settings)
+    values = image.astype(np.int16)  # its bin edges overflow uint8 under NumPy 2
+    matrices = RadiomicsGLCM(itk.GetImageFromArray(values), itk.GetImageFromArray(mask.astype(np.uint8)), **settings)
     for name in RADIOMICS_NAMES.values():
         matrices.enableFeatureByName(name)
     found = matrices.execute()
@@ -104,51 +85,103 @@ def radiomics_features(image: np.ndarray, mask: np.ndarray, **settings: Any) -> 
     return {ours: as_array(found[theirs]) for ours, theirs in RADIOMICS_NAMES.items()}
 
 
-def masked_job(bench: Bench, image: np.ndarray, mask: np.ndarray, **params: Any) -> Timing:
-    datasets = [bench.daemon().request("POST", "/v1/datasets", data=npy(array)).json()["id"] for array in (image, mask)]
-    return bench.time(
-        "texture", None, repeats=3, image=f"dataset:{datasets[0]}", mask=f"dataset:{datasets[1]}", **params
+def scikit_windows(window: int, levels: int) -> Found:
+    return scikit_image(around_middle(window // 2), levels).scaled(4 * MIDDLE**2)
+
+
+def scikit_tiles(levels: int) -> Found:
+    image = workloads.load("field-4k")
+    return scikit_image(image[:TILE, :TILE], levels).scaled(image.size / TILE**2)
+
+
+def radiomics_windows() -> Found:
+    sample = binned(around_middle(SAMPLED_RADIUS), 32)
+    measure = partial(pyradiomics, binWidth=1, voxelBased=True, kernelRadius=7)
+    measure(sample[:8, :8], np.ones((8, 8)))
+    found = once(partial(measure, sample, np.ones_like(sample)))
+    middle = [found.result[name][SAMPLED_RADIUS, SAMPLED_RADIUS] for name in SHIFTLESS]
+    return Found(found.ms * 4 * MIDDLE**2 / sample.size, middle)
+
+
+def radiomics_regions(image_name: str, mask_name: str) -> Found:
+    """It measures one label at a time, and is given just that label's box."""
+    from scipy.ndimage import find_objects
+
+    image, mask = workloads.load(image_name), workloads.load(mask_name)
+    boxes = list(enumerate(find_objects(mask)))
+    # In a thin region some offsets have no pairs, which it treats in its own way.
+    sample = [(row, box) for row, box in boxes if min(mask[box].shape) > 3][:SAMPLED_LABELS]
+    found = median(
+        lambda: [[row, *pyradiomics(image[box], mask[box] == row + 1, binWidth=8).values()] for row, box in sample]
     )
+    return found.scaled(len(boxes) / len(sample))
 
 
-def region_row(bench: Bench, name: str, image: np.ndarray, mask: np.ndarray, per: str) -> None:
-    ours = masked_job(bench, image, mask, per=per, bin_width=8)
-    what, ms = device_ms(ours)
-    if not importlib.util.find_spec("radiomics"):
-        bench.row("texture", name, what, ms, note=other_times(ours))
-        return
-    # pyradiomics measures one label at a time, and is given just its box.
-    table, largest = ours.answer.output("features"), np.bincount(mask.ravel())[1:].argmax()
-    box = tuple(slice(along.min(), along.max() + 1) for along in np.nonzero(mask == largest + 1))
-    measure = partial(radiomics_features, image[box], (mask[box] == largest + 1).astype(np.uint8), binWidth=8)
-    for feature, value in measure().items():
-        np.testing.assert_allclose(table[feature][largest], value, rtol=1e-6, atol=1e-9, err_msg=feature)
-    peer = "pyradiomics, scaled" if len(table) > 1 else "pyradiomics"
-    bench.row("texture", name, "compute", ours.ms["compute"], peer, median_ms(measure, 3, 0) * len(table))
+def same_features(names: list[str], at: tuple[int, int], ours: Timing, theirs: np.ndarray) -> bool:
+    maps = ours.answer.output("maps") if ours.main.dtype.names else ours.main
+    return alike(maps[[ours.answer["params"]["features"].index(name) for name in names], *at], theirs)
 
 
-def voxel_row(bench: Bench) -> None:
-    image = workloads.load("field-1k")[:96, :96].copy()
-    ours = bench.time("texture", npy(image), repeats=3, per="pixel", window=15, bin_width=8)
-    found = []
-    settings = {"binWidth": 8, "voxelBased": True, "kernelRadius": 7}
-    peer_ms = median_ms(lambda: found.append(radiomics_features(image, np.ones_like(image), **settings)), 1, 0)
-    maps = dict(zip(ours.answer["params"]["features"], ours.answer.output("maps"), strict=True))
-    for feature in ("contrast", "joint_entropy", "joint_maximum", "cluster_prominence"):
-        np.testing.assert_allclose(maps[feature], found[0][feature], rtol=1e-5, err_msg=feature)
-    bench.row("texture", "96 x 96, window 15", "compute", ours.ms["compute"], "pyradiomics", peer_ms)
+def same_regions(ours: Timing, theirs: np.ndarray) -> bool:
+    rows = ours.main[theirs[:, 0].astype(int)]
+    return alike(np.transpose([rows[name] for name in RADIOMICS_NAMES]), theirs[:, 1:])
 
 
-def rows(bench: Bench) -> None:
-    if bench.wants("field-4k"):
-        tile_rows(bench)
-    if bench.wants("field-1k"):
-        window_rows(bench)
-    if bench.wants("field-256"):
-        ball = (np.square(np.indices((256,) * 3, np.int32) - 128).sum(axis=0) < 100**2).astype(np.uint8)
-        region_row(bench, "field-256 in a ball", workloads.load("field-256"), ball, "image")
-    if bench.wants("blobs-4k"):
-        labels = label(workloads.load("blobs-4k")).astype(np.int32)
-        region_row(bench, f"field-4k, {labels.max()} labels", workloads.load("field-4k"), labels, "label")
-    if bench.wants("pyradiomics") and importlib.util.find_spec("radiomics"):
-        voxel_row(bench)
+def windows(window: int, levels: int, most_times: int, bench: Bench) -> None:
+    ours = bench.time(Job("texture", workloads.path("field-1k"), per="pixel", window=window, levels=levels))
+    is_usual = bench.case.title == USUAL_WINDOW
+    targets = [Aim("within", 50)] if is_usual else [Aim("times", most_times, "the first")] if most_times else []
+    row = bench.job_row(ours, "kernel", targets=targets, goals=[Aim("within", 10)] if is_usual else [])
+    if usual := bench.log.row("texture", USUAL_WINDOW, row.time):
+        bench.add(row, "the first", usual.figures[OURS])
+    bench.beside_peers(row, ours)
+    if is_usual:
+        bench.beside_cpu(row, ours)
+
+
+def tiles(levels: int, bench: Bench) -> None:
+    image = workloads.load("field-4k")
+    ours = bench.time(Job("texture", image, per="tile", levels=levels))
+    target, goal = (Aim("within", image.size / rate / 1e6, text=f"{rate} Gpixel/s") for rate in (20, 100))
+    note = f"{number(image.size / ours.ms.get('kernel', ours.ms['compute']) / 1e6)} Gpixel/s"
+    row = bench.job_row(ours, "kernel", note=note, **{"targets": [target], "goals": [goal]} if levels == 32 else {})
+    bench.beside_peers(row, ours)
+    bench.beside_cpu(row, ours)
+
+
+def regions(image: str, mask: str, per: str, bench: Bench) -> None:
+    inputs = {"image": workloads.load(image), "mask": workloads.load(mask)}
+    bench.compare(Job("texture", **inputs, per=per, bin_width=8, format="npy"), "compute")
+
+
+def window_case(window: int, levels: int, most_times: int = 0, extra: bool = False) -> Case:
+    at, title = (MIDDLE, MIDDLE), f"field-1k, window {window}, {levels} levels"
+    scikit_agrees = partial(same_features, list(SCIKIT_NAMES), at)
+    peers = [Peer("scikit-image, scaled", "core", partial(scikit_windows, window, levels), scikit_agrees)]
+    if title == USUAL_WINDOW:
+        peers.append(Peer("pyradiomics, scaled", "core", radiomics_windows, partial(same_features, SHIFTLESS, at)))
+    return Case("field-1k", partial(windows, window, levels, most_times), ["field-1k"], peers, title, extra)
+
+
+def tile_case(levels: int, extra: bool = False) -> Case:
+    agrees = partial(same_features, list(SCIKIT_NAMES), (0, 0))
+    peers = [Peer("scikit-image, scaled", "core", partial(scikit_tiles, levels), agrees)]
+    return Case("field-4k", partial(tiles, levels), ["field-4k"], peers, f"field-4k, tiles, {levels} levels", extra)
+
+
+def region_case(name: str, image: str, mask: str, per: str) -> Case:
+    peer = "pyradiomics, scaled" if per == "label" else "pyradiomics"
+    peers = [Peer(peer, "core", partial(radiomics_regions, image, mask), same_regions)]
+    return Case(name, partial(regions, image, mask, per), [image, mask], peers, f"{image} in {mask}")
+
+
+CASES = [
+    window_case(15, 32),
+    window_case(15, 256, most_times=10),
+    window_case(255, 32, most_times=20),
+    window_case(255, 256, extra=True),
+    tile_case(32),
+    tile_case(256, extra=True),
+    region_case("field-256", "field-256", "ball-256", "image"),
+    region_case("blobs-4k", "field-4k", "labels-4k", "label"),
+]

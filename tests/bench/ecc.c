@@ -1,27 +1,18 @@
-/* Times the Euler curve of a volume that is already on the GPU, and the limits that it is held against.
+/* Times the Euler curve of a volume that is already on the GPU, of one in pinned memory, and their bare copy.
  *
  *     bench-ecc FILE OFFSET DTYPE NZ NY NX BINS */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "topo/ecc.h"
+#include "program.h"
 #include "topo/values.h"
-
-#define REPEATS 9
 
 typedef struct {
     topo_array pinned, on_device;
-    void *twin;
     topo_ecc_options options;
 } subject;
 
-static topo_status copy_up(topo_run *run, const subject *volume) {
+static topo_status copy_up(topo_run *run, const void *given) {
+    const subject *volume = given;
     return topo_upload(run, volume->on_device.data, volume->pinned.data, topo_array_bytes(&volume->pinned));
-}
-
-/* Half the volume read and as much written moves the bytes of one read. */
-static topo_status read_once(topo_run *run, const subject *volume) {
-    return topo_copy(run, volume->twin, volume->on_device.data, topo_array_bytes(&volume->pinned) / 2);
 }
 
 static topo_status find_curve(topo_run *run, const topo_array *values, const topo_ecc_options *options) {
@@ -30,30 +21,14 @@ static topo_status find_curve(topo_run *run, const topo_array *values, const top
     return topo_ecc(run, &(topo_image){.values = &source}, options, &curve);
 }
 
-static topo_status find_on_device(topo_run *run, const subject *volume) {
+static topo_status find_on_device(topo_run *run, const void *given) {
+    const subject *volume = given;
     return find_curve(run, &volume->on_device, &volume->options);
 }
 
-static topo_status find_streamed(topo_run *run, const subject *volume) {
+static topo_status find_streamed(topo_run *run, const void *given) {
+    const subject *volume = given;
     return find_curve(run, &volume->pinned, &volume->options);
-}
-
-static int compare_times(const void *one, const void *other) {
-    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
-}
-
-static double median_ms(topo_run *run, topo_status (*action)(topo_run *, const subject *), const subject *volume) {
-    double times[1 + REPEATS];
-    for (int i = 0; i <= REPEATS; i++) {
-        const uint64_t mark = topo_mark(run);
-        const double began = topo_clock_ms();
-        action(run, volume);
-        topo_wait_all(run);
-        times[i] = topo_clock_ms() - began;
-        topo_release(run, mark, NULL, 0);
-    }
-    qsort(times + 1, REPEATS, sizeof *times, compare_times);
-    return times[1 + REPEATS / 2];
 }
 
 static topo_status spread_bins(topo_run *run, int64_t bins, subject *volume) {
@@ -83,23 +58,17 @@ static topo_status measure(topo_run *run, char **words) {
     if (!loaded)
         return topo_fail(run, TOPO_UNREADABLE, "cannot read %s", words[0]);
     volume.on_device = volume.pinned;
-    volume.twin = topo_alloc(run, TOPO_DEVICE, 1, topo_array_bytes(&volume.pinned));
     TOPO_TRY(topo_array_to_device(run, &volume.on_device));
     TOPO_TRY(spread_bins(run, strtoll(words[6], NULL, 10), &volume));
-    const double copy = median_ms(run, copy_up, &volume), read = median_ms(run, read_once, &volume);
+    const double copy = median_ms(run, copy_up, &volume);
     const double kernel = median_ms(run, find_on_device, &volume), streamed = median_ms(run, find_streamed, &volume);
-    printf("{\"copy\": %f, \"read\": %f, \"kernel\": %f, \"streamed\": %f}\n", copy, read, kernel, streamed);
+    printf("{\"copy\": %f, \"kernel\": %f, \"streamed\": %f}\n", copy, kernel, streamed);
     return topo_run_status(run);
 }
 
 int main(int argc, char **argv) {
-    char why[TOPO_MESSAGE_SIZE] = "usage: bench-ecc FILE OFFSET DTYPE NZ NY NX BINS";
-    topo_device *device;
-    topo_run *run = NULL;
-    if (argc == 8 && topo_device_open(&(topo_device_options){.backend = TOPO_CUDA}, &device, why) == TOPO_OK)
-        run = topo_run_create(device);
-    if (run && measure(run, argv + 1) == TOPO_OK)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "%s\n", run ? topo_run_message(run) : why);
-    return EXIT_FAILURE;
+    if (argc == 8)
+        return run_program(TOPO_CUDA, measure, argv + 1);
+    fputs("usage: bench-ecc FILE OFFSET DTYPE NZ NY NX BINS\n", stderr);
+    return 2;
 }

@@ -6,11 +6,10 @@
  * the side to the fourth. The iteration has no stopping test of its own, so it is told the optimum: it stops when its
  * cost is that near to it and that little mass is misplaced. Only the steps are timed. */
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <vector>
 
 #include "core/launch.cuh"
+#include "program.h"
 
 constexpr int TILE_X = 32, TILE_Y = 8;
 constexpr int STEPS_A_GRAPH = 200; /* even, so that the latest values end where they began */
@@ -98,25 +97,20 @@ static topo_status iterate(topo_run *run, const std::vector<float> &surplus, int
     return topo_check_cuda(run, cudaGraphExecDestroy(steps), "freeing the graph");
 }
 
-int main(int count, char **arguments) {
-    const int side = count == 6 ? static_cast<int>(strtol(arguments[2], nullptr, 10)) : 0;
-    FILE *file = side > 0 && side <= 16384 ? fopen(arguments[1], "rb") : nullptr;
+static topo_status measure(topo_run *run, char **words) {
+    const int side = static_cast<int>(strtol(words[1], nullptr, 10));
+    FILE *file = side > 0 && side <= 16384 ? fopen(words[0], "rb") : nullptr;
     std::vector<float> surplus(file ? side * side : 0);
-    if (!file || fread(surplus.data(), sizeof(float), surplus.size(), file) != surplus.size()) {
-        fputs("usage: bench-emd SURPLUS SIDE OPTIMUM TOLERANCE BALANCE\n", stderr);
-        return 2;
-    }
-    fclose(file);
-    topo_device_options options = {};
-    options.backend = TOPO_CUDA;
-    topo_device *device;
-    char why[TOPO_MESSAGE_SIZE] = "no run could be made";
-    topo_run *run = topo_device_open(&options, &device, why) == TOPO_OK ? topo_run_create(device) : nullptr;
-    if (!run || iterate(run, surplus, side, arguments + 3) != TOPO_OK) {
-        fprintf(stderr, "%s\n", run ? topo_run_message(run) : why);
-        return 1;
-    }
-    topo_run_destroy(run);
-    topo_device_close(device);
-    return 0;
+    const bool loaded = file && fread(surplus.data(), sizeof(float), surplus.size(), file) == surplus.size();
+    if (file)
+        fclose(file);
+    return loaded ? iterate(run, surplus, side, words + 2)
+                  : topo_fail(run, TOPO_UNREADABLE, "cannot read %s", words[0]);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 6)
+        return run_program(TOPO_CUDA, measure, argv + 1);
+    fputs("usage: bench-emd SURPLUS SIDE OPTIMUM TOLERANCE BALANCE\n", stderr);
+    return 2;
 }

@@ -4,12 +4,10 @@
  *     bench-load post PORT TARGET FILE CLIENTS SECONDS  posts FILE on kept-alive connections, and prints the figures */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "topo/run.h"
+#include "program.h"
 
 #define BUFFER_SIZE (256 << 10)
 #define MOST_SAMPLES (1 << 22)
@@ -34,15 +32,15 @@ static void send_all(int connection, const char *bytes, size_t size) {
     }
 }
 
-/* Reads one message that has a Content-Length, and keeps the start of its first line. False at the end of the stream.
- */
-static bool skip_message(int connection, char *buffer, char start[16]) {
+/* Reads one message that has a Content-Length, and keeps the start of its first line. Gives the size of its body, or
+ * -1 at the end of the stream. */
+static long skip_message(int connection, char *buffer, char start[16]) {
     size_t filled = 0;
     const char *head_end = NULL;
     while (!head_end) {
         const ssize_t got = recv(connection, buffer + filled, BUFFER_SIZE - 1 - filled, 0);
         if (got <= 0)
-            return false;
+            return -1;
         filled += (size_t)got;
         buffer[filled] = '\0';
         head_end = strstr(buffer, "\r\n\r\n");
@@ -50,12 +48,13 @@ static bool skip_message(int connection, char *buffer, char start[16]) {
     snprintf(start, 16, "%.15s", buffer);
     const char *length = strcasestr(buffer, "content-length:");
     check(length != NULL, "find a Content-Length");
-    long left = strtol(length + strlen("content-length:"), NULL, 10) - (buffer + filled - head_end - 4);
+    const long size = strtol(length + strlen("content-length:"), NULL, 10);
+    long left = size - (buffer + filled - head_end - 4);
     for (ssize_t got; left > 0; left -= got) {
         got = recv(connection, buffer, BUFFER_SIZE, 0);
         check(got > 0, "read a body");
     }
-    return true;
+    return size;
 }
 
 static void discard(const char *port) {
@@ -67,7 +66,7 @@ static void discard(const char *port) {
     puts("listening");
     fflush(stdout);
     for (int connection; (connection = accept(listener, NULL, NULL)) >= 0; close(connection))
-        for (char start[16]; skip_message(connection, buffer, start);)
+        for (char start[16]; skip_message(connection, buffer, start) >= 0;)
             send_all(connection, answer, sizeof answer - 1);
 }
 
@@ -86,17 +85,14 @@ static char *build_request(const char *target, const char *path, size_t *size) {
     return request;
 }
 
-static int compare_times(const void *one, const void *other) {
-    return (*(const float *)one > *(const float *)other) - (*(const float *)one < *(const float *)other);
-}
-
 static void post(char **words) {
-    static float times[MOST_SAMPLES];
+    static double times[MOST_SAMPLES];
     const struct sockaddr_in address = loopback(words[0]);
     size_t size, count = 0;
+    long received = 0;
     char *request = build_request(words[1], words[2], &size);
     const double began = topo_clock_ms(), end = began + 1000 * strtod(words[4], NULL);
-#pragma omp parallel num_threads((int)strtol(words[3], NULL, 10))
+#pragma omp parallel num_threads((int)strtol(words[3], NULL, 10)) reduction(max : received)
     {
         char *buffer = malloc(BUFFER_SIZE), start[16];
         const int connection = socket(AF_INET, SOCK_STREAM, 0), on = 1;
@@ -104,8 +100,9 @@ static void post(char **words) {
         setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
         for (double sent; (sent = topo_clock_ms()) < end;) {
             send_all(connection, request, size);
-            check(skip_message(connection, buffer, start) && strncmp(start, "HTTP/1.1 200", 12) == 0, "get a 200");
-            times[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % MOST_SAMPLES] = (float)(topo_clock_ms() - sent);
+            received = skip_message(connection, buffer, start);
+            check(received >= 0 && strncmp(start, "HTTP/1.1 200", 12) == 0, "get a 200");
+            times[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % MOST_SAMPLES] = topo_clock_ms() - sent;
         }
         close(connection);
         free(buffer);
@@ -113,8 +110,8 @@ static void post(char **words) {
     const double seconds = (topo_clock_ms() - began) / 1000;
     const size_t kept = count < MOST_SAMPLES ? count : MOST_SAMPLES;
     qsort(times, kept, sizeof *times, compare_times);
-    printf("{\"rate\": %.1f, \"median\": %f, \"p99\": %f}\n", (double)count / seconds, times[kept / 2],
-           times[kept * 99 / 100]);
+    printf("{\"rate\": %.1f, \"median\": %f, \"p99\": %f, \"received\": %ld}\n", (double)count / seconds,
+           times[kept / 2], times[kept * 99 / 100], received);
     free(request);
 }
 
