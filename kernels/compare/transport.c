@@ -1,102 +1,146 @@
-/* Exact transport between two uniform sets, by successive shortest paths in whole units of mass. It is serial, and
- * small beside the matchings that give its costs, so it runs on the host. */
+/* Exact transport between two uniform sets, by the network simplex method in whole units of mass. It is serial, and
+ * small beside the matchings that give its costs, so it runs on the host.
+ *
+ * At first all mass takes a detour through a root, at a penalty above any finite plan's prices. What still does at the
+ * end has no finite way to go. */
+#include <float.h>
 #include <math.h>
 
 #include "compare/pairs.h"
-#include "core/portable.h"
 
-#define UNSEEN (-1)
-
-typedef struct {
-    double price, distance;
-    int64_t via;  /* the node on the other side that the search came from */
-    int64_t left; /* mass to send, or to receive */
-    bool settled;
+/* A row, a column or the root. Mass flows from rows and into columns, and only on the arcs of the tree. */
+typedef struct node {
+    double price, rounding; /* the second bounds the error of the first */
+    int penalties;          /* the rest of the price, kept apart so that it costs no precision */
+    int depth;
+    int64_t flow; /* on the arc to the parent */
+    double cost;  /* of that arc */
+    struct node *parent, *first_child, *next, *previous;
 } node;
 
 typedef struct {
     int64_t row_count, column_count;
-    const double *cost;
-    int32_t *flow;
-    node *rows, *columns;
+    const double *costs;
+    double penalty;
+    node *rows, *columns, *root; /* in this order in one array */
 } network;
 
-static void reach_row(const network *net, int64_t row, int64_t via, double distance) {
+typedef struct {
+    node *row, *column;
+    double cost, gain;
+} arc;
+
+static void attach(node *child, node *parent, int64_t flow, double cost) {
+    *child = (node){
+        .flow = flow, .cost = cost, .parent = parent, .first_child = child->first_child, .next = parent->first_child};
+    if (child->next)
+        child->next->previous = child;
+    parent->first_child = child;
+}
+
+static void detach(const node *child) {
+    *(child->previous ? &child->previous->next : &child->parent->first_child) = child->next;
+    if (child->next)
+        child->next->previous = child->previous;
+}
+
+/* Depth first; NULL after the last node below `top`. */
+static node *following(const node *at, const node *top) {
+    if (at->first_child)
+        return at->first_child;
+    while (at != top && !at->next)
+        at = at->parent;
+    return at == top ? NULL : at->next;
+}
+
+/* The prices at the ends of a tree's arc add up to its cost. */
+static void price_subtree(node *top) {
+    for (node *at = top; at; at = following(at, top)) {
+        at->price = at->cost - at->parent->price;
+        at->rounding = at->parent->rounding + 4 * DBL_EPSILON * fabs(at->price);
+        at->penalties = -at->parent->penalties;
+        at->depth = at->parent->depth + 1;
+    }
+}
+
+/* A gain that rounding could explain does not count, so the method cannot circle. */
+static void find_better_arc(const network *net, int64_t row, arc *best) {
     node *from = &net->rows[row];
-    *from = (node){from->price, distance, via, from->left, true};
-    const double *cost = net->cost + row * net->column_count, base = distance - from->price;
+    const double *costs = net->costs + row * net->column_count;
     for (int64_t column = 0; column < net->column_count; column++) {
         node *to = &net->columns[column];
-        const double offer = base + cost[column] - to->price;
-        if (offer < to->distance && !to->settled) {
-            to->distance = offer;
-            to->via = row;
+        const double gain = from->price + to->price - costs[column] + (from->penalties + to->penalties) * net->penalty;
+        if (gain > best->gain && gain > from->rounding + to->rounding)
+            *best = (arc){from, to, costs[column], gain};
+    }
+}
+
+static node *common_ancestor(node *one, node *other) {
+    while (one != other) {
+        if (one->depth > other->depth)
+            one = one->parent;
+        else
+            other = other->parent;
+    }
+    return one;
+}
+
+/* Whether mass sent over an arc comes off the arc from `at` to its parent, on the way up from this end of it. */
+static bool is_drained(const network *net, const node *at, const node *end) {
+    return (at < net->columns) == (end < net->columns);
+}
+
+/* Sends mass round the cycle that `added` closes, and swaps it for an arc that runs dry. Of those it takes the last
+ * from the cycle's top on, which keeps swaps that move no mass from repeating (Cunningham's rule). */
+static void pivot(const network *net, arc added) {
+    node *const ends[2] = {added.row, added.column}, *top = common_ancestor(added.row, added.column), *dry = NULL;
+    int64_t amount = INT64_MAX;
+    int cut = 0;
+    for (int side = 0; side < 2; side++) {
+        for (node *at = ends[side]; at != top; at = at->parent) {
+            if (is_drained(net, at, ends[side]) && (at->flow < amount || (at->flow == amount && side == 1))) {
+                amount = at->flow;
+                dry = at;
+                cut = side;
+            }
         }
     }
-}
-
-/* Among equally near columns, one with room ends the search. */
-static int64_t nearest_column(const network *net) {
-    int64_t nearest = UNSEEN;
-    double least = INFINITY;
-    for (int64_t column = 0; column < net->column_count; column++) {
-        const node *to = &net->columns[column];
-        if (!to->settled && (to->distance < least || (to->distance == least && to->left > 0 && nearest != UNSEEN))) {
-            nearest = column;
-            least = to->distance;
-        }
+    for (int side = 0; side < 2; side++)
+        for (node *at = ends[side]; at != top; at = at->parent)
+            at->flow += is_drained(net, at, ends[side]) ? -amount : amount;
+    node above = {.flow = amount, .cost = added.cost};
+    for (node *at = ends[cut], *parent = ends[!cut]; parent != dry; parent = at, at = above.parent) {
+        const node old = *at;
+        detach(at);
+        attach(at, parent, above.flow, above.cost);
+        above = old;
     }
-    return nearest;
+    price_subtree(ends[cut]);
 }
 
-/* The nearest column with room, going back through full ones along their flows; UNSEEN if all are infinitely far. */
-static int64_t search(const network *net, int64_t root) {
-    for (int64_t row = 0; row < net->row_count; row++)
-        net->rows[row].settled = false;
-    for (node *to = net->columns; to < net->columns + net->column_count; to++)
-        *to = (node){to->price, INFINITY, UNSEEN, to->left, false};
-    reach_row(net, root, UNSEEN, 0);
-    for (;;) {
-        const int64_t column = nearest_column(net);
-        if (column == UNSEEN || net->columns[column].left > 0)
-            return column;
-        net->columns[column].settled = true;
-        for (int64_t row = 0; row <= root; row++)
-            if (!net->rows[row].settled && net->flow[row * net->column_count + column] > 0)
-                reach_row(net, row, column, net->columns[column].distance);
+static void start_with_detours(network *net) {
+    double dearest = DBL_MIN;
+    for (int64_t k = 0; k < net->row_count * net->column_count; k++)
+        dearest = net->costs[k] > dearest && isfinite(net->costs[k]) ? net->costs[k] : dearest;
+    net->penalty = 4 * dearest * (double)(net->row_count + net->column_count);
+    for (node *at = net->rows; at < net->root; at++) {
+        attach(at, net->root, at < net->columns ? net->column_count : net->row_count, 0);
+        at->penalties = at >= net->columns;
+        at->depth = 1;
     }
 }
 
-static void augment(const network *net, int64_t root, int64_t end) {
-    const double length = net->columns[end].distance;
-    for (node *from = net->rows; from <= net->rows + root; from++)
-        from->price += from->settled ? length - from->distance : 0;
-    for (node *to = net->columns; to < net->columns + net->column_count; to++)
-        to->price -= to->settled ? length - to->distance : 0;
-    int64_t amount = topo_min(net->rows[root].left, net->columns[end].left);
-    for (int64_t row = net->columns[end].via; row != root; row = net->columns[net->rows[row].via].via)
-        amount = topo_min(amount, net->flow[row * net->column_count + net->rows[row].via]);
-    for (int64_t column = end; column != UNSEEN;) {
-        const int64_t row = net->columns[column].via;
-        net->flow[row * net->column_count + column] += (int32_t)amount;
-        column = net->rows[row].via;
-        if (column != UNSEEN)
-            net->flow[row * net->column_count + column] -= (int32_t)amount;
-    }
-    net->rows[root].left -= amount;
-    net->columns[end].left -= amount;
-}
-
-static topo_status send_all(topo_run *run, const network *net, bool *finite) {
-    for (int64_t root = 0; root < net->row_count; root++) {
-        while (net->rows[root].left > 0) {
-            TOPO_TRY(topo_stage(run, "transport", 0));
-            const int64_t end = search(net, root);
-            *finite = end != UNSEEN;
-            if (!*finite)
-                return TOPO_OK;
-            augment(net, root, end);
-        }
+/* Takes the best arc of a few rows at a time, until a whole round of them has none. */
+static topo_status improve_until_optimal(topo_run *run, const network *net) {
+    const int64_t rows_at_once = 1 + (int64_t)sqrt((double)net->row_count / (double)net->column_count);
+    for (int64_t row = 0, in_vain = 0; in_vain < net->row_count;) {
+        TOPO_TRY(topo_stage(run, "transport", 0));
+        arc best = {0};
+        for (int64_t k = 0; k < rows_at_once; k++, row = (row + 1) % net->row_count)
+            find_better_arc(net, row, &best);
+        in_vain = best.row ? 0 : in_vain + rows_at_once;
+        if (best.row)
+            pivot(net, best);
     }
     return TOPO_OK;
 }
@@ -104,17 +148,20 @@ static topo_status send_all(topo_run *run, const network *net, bool *finite) {
 topo_status topo_uniform_transport(topo_run *run, int64_t rows, int64_t columns, topo_set_statistics *statistics) {
     statistics->plan = topo_alloc_zeroed(run, TOPO_HOST, rows * columns, sizeof *statistics->plan);
     statistics->plan_total = rows * columns;
-    node *nodes = topo_alloc_zeroed(run, TOPO_HOST, rows + columns, sizeof *nodes);
+    node *nodes = topo_alloc_zeroed(run, TOPO_HOST, rows + columns + 1, sizeof *nodes);
     TOPO_TRY(topo_run_status(run));
-    for (int64_t k = 0; k < rows + columns; k++)
-        nodes[k].left = k < rows ? columns : rows;
-    bool finite = true;
-    TOPO_TRY(send_all(run, &(network){rows, columns, statistics->distances, statistics->plan, nodes, nodes + rows},
-                      &finite));
-    double total = 0;
-    for (int64_t k = 0; k < rows * columns; k++)
-        total += statistics->plan[k] ? statistics->plan[k] * statistics->distances[k] : 0;
-    statistics->transport = finite ? total / (double)statistics->plan_total : INFINITY;
+    network net = {rows, columns, statistics->distances, 0, nodes, nodes + rows, nodes + rows + columns};
+    start_with_detours(&net);
+    TOPO_TRY(improve_until_optimal(run, &net));
+    statistics->transport = 0;
+    for (const node *at = nodes; at < net.root; at++) {
+        const node *row = at < net.columns ? at : at->parent, *column = at < net.columns ? at->parent : at;
+        if (at->parent != net.root)
+            statistics->plan[(row - net.rows) * columns + (column - net.columns)] = (int32_t)at->flow;
+        if (at->flow > 0)
+            statistics->transport += at->parent == net.root ? INFINITY : (double)at->flow * at->cost;
+    }
+    statistics->transport /= (double)statistics->plan_total;
     topo_free(run, nodes);
     return TOPO_OK;
 }

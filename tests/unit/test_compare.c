@@ -1,6 +1,7 @@
 /* Matchings and transport plans against every possible one. */
 #include <math.h>
 
+#include "compare/pairs.h"
 #include "tests/unit/support.h"
 #include "topo/compare.h"
 
@@ -197,6 +198,28 @@ START_TEST(transport_is_feasible_and_optimal) {
 }
 END_TEST
 
+/* Points on a line, of two kinds that are infinitely far apart. Within a kind, mass moves best in order. */
+START_TEST(large_sets_on_a_line_are_transported_in_order) {
+    topo_run *run = test_run();
+    const int64_t rows = 150, columns = _i % 2 ? rows : 141, first_rows = rows / 3 + _i / 2,
+                  first_columns = columns / 3;
+    topo_set_statistics statistics = {.distances = topo_alloc(run, TOPO_HOST, rows * columns, sizeof(double))};
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < columns; column++)
+            statistics.distances[row * columns + column] = (row < first_rows) == (column < first_columns)
+                                                               ? fabs(0.1 * (double)row - sqrt((double)column))
+                                                               : INFINITY;
+    double in_order = 0;
+    for (int64_t unit = 0; unit < rows * columns; unit++)
+        in_order += statistics.distances[unit / columns * columns + unit / rows] / (double)(rows * columns);
+    assert_ok(run, topo_uniform_transport(run, rows, columns, &statistics));
+    if (_i < 2)
+        ck_assert_double_eq_tol(statistics.transport, in_order, 1e-10);
+    else
+        ck_assert_double_infinite(statistics.transport);
+}
+END_TEST
+
 START_TEST(a_barcode_past_the_limit_is_refused) {
     topo_run *run = test_run();
     const topo_barcodes set = random_set(run, 1, TOPO_MOST_MATCHED_BARS + 1, TOPO_MOST_MATCHED_BARS + 1, false);
@@ -209,5 +232,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, distances_and_matchings_are_the_best_of_all, 0, 6 * METRIC_COUNT);
     tcase_add_loop_test(tests, long_barcodes_match_cluster_by_cluster, 0, 6);
     tcase_add_loop_test(tests, transport_is_feasible_and_optimal, 0, 30);
+    tcase_add_loop_test(tests, large_sets_on_a_line_are_transported_in_order, 0, 4);
     tcase_add_test(tests, a_barcode_past_the_limit_is_refused);
 }
