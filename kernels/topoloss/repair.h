@@ -1,30 +1,16 @@
 /* The cheapest way to close a loop, for one team of threads.
  *
- * A loop is born when its birth pixel cuts the pixels still to come in two: the room round its death pixel, and an
- * older room. A path joins the two through the birth pixel, and every cycle that parts its ends must cross it, at a
- * pixel of the birth's value. Those in a row with the birth pixel are the loop's own gap; the others are gaps of other
- * loops, and are barred. From each pixel of the gap, a search that pays 1 for background and nothing for structure
- * looks for the cheapest way back that goes round just one end.
+ * From each pixel of the loop's gap, a search that pays 1 for background and nothing for structure looks for the
+ * cheapest way back that goes round just one end of the loop's path.
  *
- * Loops that are born at the same distance could all find the same cycle. So each first claims its path, and no cycle
- * crosses the path of a loop whose birth pixel comes later. Every cycle then parts two rooms that no earlier one has.
- */
+ * Loops that are born at the same distance could all find the same cycle, so each first claims its path, and no cycle
+ * crosses the path of a loop whose birth pixel comes later. So every cycle parts two rooms for the first time. */
 #ifndef TOPO_TOPOLOSS_REPAIR_H
 #define TOPO_TOPOLOSS_REPAIR_H
 
 #include "core/backend.h"
-#include "core/team.h"
 #include "topo/cubical.h"
-
-#define OUTSIDE UINT32_MAX
-#define NOT_FOUND UINT64_MAX
-#define BARRED 0x80000000U
-#define HOPS_PER_LOOK 512 /* at the cancel word */
-
-typedef struct {
-    uint64_t found;
-    uint32_t queued, cancelled;
-} search_counters;
+#include "topoloss/path.h"
 
 /* Pointers are to device memory. */
 typedef struct {
@@ -51,60 +37,6 @@ TOPO_HD size_t repair_scratch_size(const repair_job *job) {
 static inline int affordable_teams(const topo_run *run, const repair_job *job, int64_t wanted) {
     const int64_t room = topo_min((int64_t)topo_room(run, TOPO_DEVICE) / 2, (int64_t)4 << 30);
     return (int)topo_max(topo_min(wanted, room / (int64_t)repair_scratch_size(job)), 1);
-}
-
-/* A search visits states: twice a pixel, plus how often the way there went round the ends, mod 2. */
-typedef struct {
-    const float *map;
-    uint64_t *claims;
-    int height, width;
-    uint32_t birth_pixel, death_pixel;
-    float birth;
-    uint32_t *hops; /* for each state, the hop that reached it, from 1 */
-    uint32_t *queue;
-    uint32_t *crossings; /* the path's pixels of the birth's value, some with the bit BARRED */
-    search_counters *counters;
-    int end_y[2], end_x[2]; /* -1 for an end outside the image */
-    uint32_t crossing_count, gap_length;
-    int own_side, elder_side; /* the directions in which the path leaves the birth pixel */
-    uint32_t closed;          /* those in which the cycle may not, as bits */
-    const uint32_t *cancel_word;
-    uint32_t hops_made; /* in all of this loop's searches */
-    bool cancelled;
-} loop_search;
-
-/* Directions 0 to 3 cross a side, and 4 to 7 a corner. */
-TOPO_HD int step_y(int direction) {
-    return (0x22001120 >> 4 * direction & 3) - 1;
-}
-
-TOPO_HD int step_x(int direction) {
-    return (0x20202011 >> 4 * direction & 3) - 1;
-}
-
-TOPO_HD uint32_t neighbour_of(const loop_search *search, int y, int x, int direction) {
-    y += step_y(direction);
-    x += step_x(direction);
-    return y < 0 || y >= search->height || x < 0 || x >= search->width ? OUTSIDE : (uint32_t)(y * search->width + x);
-}
-
-TOPO_HD int row_of(const loop_search *search, uint32_t pixel) {
-    return (int)(pixel / (uint32_t)search->width);
-}
-
-TOPO_HD uint32_t neighbour(const loop_search *search, uint32_t pixel, int direction) {
-    const int y = row_of(search, pixel);
-    return neighbour_of(search, y, (int)pixel - y * search->width, direction);
-}
-
-TOPO_HD bool on_border(const loop_search *search, uint32_t pixel) {
-    const int y = row_of(search, pixel), x = (int)pixel - y * search->width;
-    return y == 0 || y == search->height - 1 || x == 0 || x == search->width - 1;
-}
-
-/* The order in which topo_cubical lets pixels in. */
-TOPO_HD bool comes_after(const loop_search *search, uint32_t pixel, uint32_t other) {
-    return search->map[pixel] > search->map[other] || (search->map[pixel] == search->map[other] && pixel < other);
 }
 
 /* Of loops born at one distance, the later has the higher claim. Two may share even their birth pixel. */
@@ -151,136 +83,6 @@ TOPO_HD uint32_t step_from(const loop_search *search, uint32_t state, int direct
     const bool first = y == search->end_y[0] && x < search->end_x[0],
                second = y == search->end_y[1] && x < search->end_x[1];
     return 2 * next + ((state & 1) ^ (step_y(direction) != 0 && first != second));
-}
-
-TEAM_FUNCTION void visit(const loop_search *search, uint32_t state, uint32_t hop) {
-    if (team_claim(&search->hops[state], hop))
-        search->queue[team_next_slot(&search->counters->queued)] = state;
-}
-
-TEAM_FUNCTION uint32_t hop_of(const loop_search *search, uint32_t state) {
-    return topo_atomic_load_u32(&search->hops[state]);
-}
-
-/* These two alternate, so each counter is read before anyone can change it again. */
-TEAM_FUNCTION uint32_t queued_by_all(const loop_search *search) {
-    team_sync();
-    return topo_atomic_load_u32(&search->counters->queued);
-}
-
-TEAM_FUNCTION uint64_t found_by_all(const loop_search *search) {
-    team_sync();
-    return topo_atomic_load_u64(&search->counters->found);
-}
-
-/* Called before each hop. The whole team gets one answer. */
-TEAM_FUNCTION bool may_go_on(loop_search *search) {
-    if (++search->hops_made % HOPS_PER_LOOK == 0) {
-        if (team_rank() == 0)
-            search->counters->cancelled = topo_atomic_load_u32(search->cancel_word);
-        team_sync();
-        search->cancelled = topo_atomic_load_u32(&search->counters->cancelled) != 0;
-    }
-    return !search->cancelled;
-}
-
-TEAM_FUNCTION void forget_search(const loop_search *search) {
-    const uint32_t queued = queued_by_all(search);
-    FOR_TEAM(uint32_t, slot, queued)
-        search->hops[search->queue[slot]] = 0;
-    team_sync();
-}
-
-TEAM_FUNCTION void start_at(const loop_search *search, uint32_t pixel) {
-    if (team_rank() == 0) {
-        search->counters->found = NOT_FOUND;
-        search->counters->queued = 1;
-        search->queue[0] = 2 * pixel;
-        search->hops[2 * (size_t)pixel] = 1;
-    }
-    team_sync();
-}
-
-/* Spreads over the pixels that come after the birth, to the nearest that is the death pixel, comes after it, or lies on
- * the border. In a younger room there is none. */
-TEAM_FUNCTION uint64_t flood(loop_search *search, uint32_t start) {
-    start_at(search, start);
-    for (uint32_t first = 0, end = 1, hop = 2; first < end && may_go_on(search); hop++) {
-        FOR_TEAM(uint32_t, k, end - first) {
-            const uint32_t pixel = search->queue[first + k] / 2;
-            if (on_border(search, pixel) || !comes_after(search, search->death_pixel, pixel))
-                topo_atomic_min_u64(&search->counters->found, pixel);
-        }
-        const uint64_t found = found_by_all(search);
-        if (found != NOT_FOUND)
-            return found;
-        FOR_TEAM(int64_t, k, 4 * (int64_t)(end - first)) {
-            const uint32_t next = neighbour(search, search->queue[first + k / 4] / 2, (int)(k % 4));
-            if (comes_after(search, next, search->birth_pixel))
-                visit(search, 2 * next, hop);
-        }
-        first = end;
-        end = queued_by_all(search);
-    }
-    return NOT_FOUND;
-}
-
-/* One step toward a flood's start, keeping away from the structure. OUTSIDE at the start. */
-TEAM_FUNCTION uint32_t upstream(const loop_search *search, uint32_t pixel, uint32_t hop) {
-    uint32_t best = OUTSIDE;
-    for (int direction = 0; direction < 4; direction++) {
-        const uint32_t next = neighbour(search, pixel, direction);
-        if (next != OUTSIDE && hop > 1 && hop_of(search, 2 * next) == hop - 1 &&
-            (best == OUTSIDE || search->map[next] > search->map[best]))
-            best = next;
-    }
-    return best;
-}
-
-/* Takes the flood's way to `end` as one half of the path. */
-TEAM_FUNCTION void follow_flood(loop_search *search, bool is_elder, uint32_t end) {
-    const int y = on_border(search, end) ? -1 : (int)end / search->width, x = (int)end % search->width;
-    search->end_y[0] = is_elder ? search->end_y[0] : y;
-    search->end_x[0] = is_elder ? search->end_x[0] : x;
-    search->end_y[1] = is_elder ? y : search->end_y[1];
-    search->end_x[1] = is_elder ? x : search->end_x[1];
-    uint32_t gap_start = search->crossing_count;
-    for (uint32_t pixel = end, hop = hop_of(search, 2 * end); pixel != OUTSIDE;
-         pixel = upstream(search, pixel, hop--)) {
-        if (search->map[pixel] == search->birth) {
-            if (team_rank() == 0)
-                search->crossings[search->crossing_count] = pixel;
-            search->crossing_count++;
-            continue;
-        }
-        for (; gap_start < search->crossing_count; gap_start++)
-            if (team_rank() == 0)
-                search->crossings[gap_start] |= BARRED;
-    }
-    search->gap_length += search->crossing_count - gap_start;
-}
-
-/* False if the birth pixel does not part the death pixel from an older room. */
-TEAM_FUNCTION bool find_path(loop_search *search) {
-    if (team_rank() == 0)
-        search->crossings[0] = search->birth_pixel;
-    search->crossing_count = search->gap_length = 1;
-    bool has_own = false, has_elder = on_border(search, search->birth_pixel);
-    for (int direction = 0; direction < 4 && !(has_own && has_elder); direction++) {
-        const uint32_t next = neighbour(search, search->birth_pixel, direction);
-        if (next == OUTSIDE || !comes_after(search, next, search->birth_pixel))
-            continue;
-        const uint64_t end = flood(search, next);
-        const bool is_own = end == search->death_pixel, is_elder = !is_own && end != NOT_FOUND;
-        if ((is_own && !has_own) || (is_elder && !has_elder))
-            follow_flood(search, is_elder, (uint32_t)end);
-        search->own_side = is_own && !has_own ? direction : search->own_side;
-        search->elder_side = is_elder && !has_elder ? direction : search->elder_side;
-        has_own |= is_own;
-        has_elder |= is_elder;
-        forget_search(search);
-    }
-    return has_own && has_elder;
 }
 
 /* A search never enters a state that has a hop, nor goes back through one with the highest. */
