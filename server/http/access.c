@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <gnutls/crypto.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,16 +15,11 @@
 #define BLANKS " \t\r\n"
 
 typedef struct {
-    unsigned char digest[DIGEST_SIZE];
+    unsigned char digest[DIGEST_SIZE]; /* first, so that a digest can stand for a token in a search */
     identity holder;
 } token;
 
-typedef struct {
-    token *items;
-    size_t count;
-} token_list;
-
-static token_list tokens;
+static void *tokens; /* a tsearch tree */
 
 static bool read_digest(const char *text, unsigned char *digest) {
     if (strncmp(text, "sha256:", 7) != 0)
@@ -33,17 +29,18 @@ static bool read_digest(const char *text, unsigned char *digest) {
     return hex.size == 2 * DIGEST_SIZE && gnutls_hex_decode(&hex, digest, &size) == 0;
 }
 
-/* Looks at every token and every byte, so that the time taken tells nothing. */
-static const token *find_token(const token_list *known, const unsigned char *digest) {
-    const token *found = NULL;
-    for (size_t i = 0; i < known->count; i++)
-        if (gnutls_memcmp(known->items[i].digest, digest, DIGEST_SIZE) == 0)
-            found = &known->items[i];
-    return found;
+/* The time that this takes can tell only of digests, from which no token can be had. */
+static int compare_digests(const void *a, const void *b) {
+    return memcmp(a, b, DIGEST_SIZE);
+}
+
+static const token *find_token(void *known, const unsigned char *digest) {
+    const token *const *found = tfind(digest, &known, compare_digests);
+    return found ? *found : NULL;
 }
 
 /* What is wrong with the line, in words that never quote it; or NULL. */
-static const char *add_line(token_list *known, char *line) {
+static const char *add_line(void **known, size_t *count, char *line) {
     char *rest;
     const char *name = strtok_r(line, BLANKS, &rest);
     if (!name || name[0] == '#')
@@ -58,11 +55,10 @@ static const char *add_line(token_list *known, char *line) {
     token added = {.holder = {user_named(name), admin}};
     if (!read_digest(secret, added.digest))
         return "sha256: must be followed by 64 hexadecimal digits";
-    if (find_token(known, added.digest))
+    if (find_token(*known, added.digest))
         return "an earlier line has the same token";
-    known->items = heap_resize(known->items, (known->count + 1) * sizeof added);
-    known->items[known->count++] = added;
-    return NULL;
+    ++*count;
+    return tsearch(heap_copy(&added, sizeof added), known, compare_digests) ? NULL : "there is no memory for it";
 }
 
 bool access_load_tokens(problem *error) {
@@ -71,23 +67,23 @@ bool access_load_tokens(problem *error) {
     FILE *file = fopen(options.tokens, "re");
     if (!file)
         return problem_set(error, PROBLEM_INTERNAL, "cannot read --tokens %s: %s", options.tokens, strerror(errno));
-    token_list fresh = {0};
+    void *fresh = NULL;
     char *line = NULL;
-    size_t capacity = 0, number = 0;
+    size_t capacity = 0, number = 0, count = 0;
     const char *fault = NULL;
     for (; !fault && getline(&line, &capacity, file) >= 0; number++)
-        fault = add_line(&fresh, line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
+        fault = add_line(&fresh, &count, line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
     if (!fault && ferror(file))
         fault = "it cannot be read";
     free(line);
     fclose(file);
     if (fault) {
-        free(fresh.items);
+        tdestroy(fresh, free);
         return problem_set(error, PROBLEM_INTERNAL, "--tokens %s, line %zu: %s", options.tokens, number, fault);
     }
-    free(tokens.items);
+    tdestroy(tokens, free);
     tokens = fresh;
-    log_line("tokens", "count=%zu", tokens.count);
+    log_line("tokens", "count=%zu", count);
     return true;
 }
 
@@ -99,7 +95,7 @@ static bool check_token(http_request *request, problem *error) {
     secret += strspn(secret, BLANKS);
     unsigned char digest[DIGEST_SIZE];
     const bool hashed = secret[0] && gnutls_hash_fast(GNUTLS_DIG_SHA256, secret, strlen(secret), digest) == 0;
-    const token *found = hashed ? find_token(&tokens, digest) : NULL;
+    const token *found = hashed ? find_token(tokens, digest) : NULL;
     if (!found)
         return problem_set(error, PROBLEM_UNAUTHORIZED, "the bearer token is not valid; ask the operator for one");
     request->caller = found->holder;

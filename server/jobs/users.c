@@ -1,26 +1,35 @@
 #include "server/jobs/users.h"
 
 #include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/base/buffer.h"
 #include "server/options.h"
 
 static user *users;
+static void *by_name; /* a tsearch tree; a user begins with its name */
 
 bool user_name_is_valid(const char *name) {
     const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@+");
     return length > 0 && length < USER_NAME_SIZE && name[length] == '\0';
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
 user *user_named(const char *name) {
-    for (user *known = users; known; known = known->next)
-        if (strcmp(known->name, name) == 0)
-            return known;
+    user *const *known = tfind(name, &by_name, compare_names);
+    if (known)
+        return *known;
     user *added = heap_zeroed(sizeof *added);
     snprintf(added->name, sizeof added->name, "%s", name);
     added->next = users;
     users = added;
+    if (!tsearch(added, &by_name, compare_names))
+        abort();
     return added;
 }
 
