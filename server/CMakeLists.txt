@@ -20,7 +20,9 @@ file(GLOB page_files RELATIVE ${PROJECT_SOURCE_DIR}/client/web CONFIGURE_DEPENDS
 foreach(name ${page_files})
   embed(${name} ${PROJECT_SOURCE_DIR}/client/web/${name})
 endforeach()
-embed(postgres ${CMAKE_CURRENT_SOURCE_DIR}/store/postgres.sql)
+foreach(name postgres_tables postgres_tally postgres_queue)
+  embed(${name} ${CMAKE_CURRENT_SOURCE_DIR}/store/${name}.sql)
+endforeach()
 
 add_executable(topod main.c)
 target_link_libraries(topod PRIVATE server)

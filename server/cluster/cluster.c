@@ -21,7 +21,7 @@ typedef struct {
     buffer held, watched; /* comma-separated ids */
     json_t *expected;     /* the unfinished jobs among `held` that have rows */
     int wanted;
-    bool renews, sums;
+    bool renews;
 
     json_t *still_held, *waiting, *usage;
     record_list claimed, seen;
@@ -32,7 +32,7 @@ static struct {
     cluster_round round;
     bool busy, again, leaving;
     bool found_none; /* the last round got fewer jobs than it asked for */
-    uint64_t next_renewal, next_sum;
+    uint64_t next_renewal;
     cluster_totals totals;
 } node = {.totals.reachable = true};
 
@@ -50,8 +50,8 @@ static bool ask(ledger_task *task, store *records) {
            (!round->wanted || shared->claim(records, round->held.bytes, round->wanted, &round->claimed, error)) &&
            (!round->watched.size || shared->get_many(records, round->watched.bytes, &round->seen, error)) &&
            (!round->renews ||
-            shared->count(records, round->waiting, &round->totals.nodes, &round->totals.running, error)) &&
-           (!round->sums || records->sum_usage(records, round->usage, error));
+            (shared->count(records, round->waiting, &round->totals.nodes, &round->totals.running, error) &&
+             records->sum_usage(records, round->usage, error)));
 }
 
 /* It was cancelled through another node, or this one lost its lease. */
@@ -79,15 +79,10 @@ static void start_claimed(record *entry) {
 
 static void take_counts(const cluster_round *round) {
     const uint64_t renewal = (uint64_t)options.lease * 1000 / RENEWALS_PER_LEASE;
-    if (round->sums) {
-        users_set_stored(round->usage);
-        node.next_sum = uv_hrtime() + (options.max_storage ? 2 : 60) * SECOND_NS;
-    }
-    if (round->renews) {
-        node.totals = round->totals;
-        users_set_waiting(round->waiting);
-        node.next_renewal = uv_hrtime() + (renewal < SECOND_NS ? renewal : SECOND_NS);
-    }
+    node.totals = round->totals;
+    users_set_stored(round->usage);
+    users_set_waiting(round->waiting);
+    node.next_renewal = uv_hrtime() + (renewal < SECOND_NS ? renewal : SECOND_NS);
 }
 
 static void apply(cluster_round *round) {
@@ -100,7 +95,8 @@ static void apply(cluster_round *round) {
     node.found_none = round->claimed.count < (size_t)round->wanted;
     for (size_t i = 0; i < round->claimed.count && !node.leaving; i++)
         start_claimed(&round->claimed.items[i]);
-    take_counts(round);
+    if (round->renews)
+        take_counts(round);
 }
 
 static void after_round(ledger_task *task) {
@@ -164,7 +160,6 @@ void cluster_poll(void) {
     *round = (cluster_round){.task = {.work = ask, .done = after_round, .writes = true},
                              .expected = json_object(),
                              .renews = uv_hrtime() >= node.next_renewal,
-                             .sums = uv_hrtime() >= node.next_sum,
                              .still_held = json_object(),
                              .waiting = json_object(),
                              .usage = json_object()};

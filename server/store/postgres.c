@@ -1,4 +1,4 @@
-/* The store in a PostgreSQL database that several nodes share. postgres.sql has the schema and the queue's rules. */
+/* The store in a PostgreSQL database that several nodes share. The .sql files have the schema and the rules. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,10 +7,16 @@
 #include "server/store/postgres_link.h"
 #include "server/store/store.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 
-static const char schema[] = {
-#include "postgres.inc"
+static const char tables[] = {
+#include "postgres_tables.inc"
+    0};
+
+static const char upgrade[] = {
+#include "postgres_tally.inc"
+    '\n',
+#include "postgres_queue.inc"
     0};
 
 #define FIELDS RECORD_COLUMNS ", progress"
@@ -68,14 +74,14 @@ static const char *const statements[] = {
     [LIST_BY_OWNER] = LISTING(" AND owner = $5"),
     [LIST_BY_BOTH] = LISTING(" AND owner = $5 AND state = $6"),
     [LIST_EXPIRED] = WITHOUT_BLOCKS "expires > 0 AND expires <= $1 ORDER BY expires LIMIT $2 FOR UPDATE SKIP LOCKED",
-    [LIST_USAGE] = "SELECT owner, sum(bytes) FROM topod_records GROUP BY owner",
-    [RENEW] = "SELECT topod_renew($1, $2::bigint * interval '1 microsecond')",
+    [LIST_USAGE] = "SELECT owner, sum(bytes) FROM topod_tally GROUP BY owner",
+    [RENEW] = "SELECT topod_renew($1, $2::bigint * interval '1 microsecond'), topod_merge_tally()",
     [RECONCILE] = "SELECT topod_reconcile($1, " IDS("$2") ")",
     [CLAIM] = "SELECT " FIELDS ", NULL FROM topod_claim($1, " IDS("$2") ", $3)",
-    [COUNT_WAITING] = "SELECT owner, count(*) FROM topod_records WHERE state = 0 AND node IS NULL GROUP BY owner",
+    [COUNT_WAITING] = "SELECT owner, sum(waiting) FROM topod_tally GROUP BY owner",
     [COUNT_RUNNING] = "SELECT (SELECT count(*) FROM topod_nodes), count(*) FROM topod_records"
                       " WHERE state < 2 AND node IS NOT NULL",
-    [FOUND_CLUSTER] = "INSERT INTO topod_cluster VALUES ($1, $2)",
+    [FOUND_CLUSTER] = "INSERT INTO topod_cluster VALUES ($1, 1)",
 };
 
 typedef struct {
@@ -143,17 +149,21 @@ static bool take_totals(PGresult *rows, json_t *totals) {
     return take_outcome(rows, NULL);
 }
 
+static bool run_script(store *self, const char *script, problem *error) {
+    return take_outcome(link_run_script(&own(self)->link, script, error), NULL);
+}
+
 static bool begin(store *self, problem *error) {
     return link_begin(&own(self)->link, error);
 }
 
 static bool commit(store *self, problem *error) {
-    return take_outcome(link_run_script(&own(self)->link, "COMMIT", error), NULL);
+    return run_script(self, "COMMIT", error);
 }
 
 static void rollback(store *self) {
     if (PQstatus(own(self)->link.connection) == CONNECTION_OK)
-        PQclear(PQexec(own(self)->link.connection, "ROLLBACK"));
+        run_script(self, "ROLLBACK", &(problem){0});
 }
 
 static PGresult *write_row(store *self, statement_name name, const record *entry, const char *node, problem *error) {
@@ -208,8 +218,7 @@ static bool get_many(store *self, const char *ids, record_list *found, problem *
     return take_records(run(self, GET_MANY, &(sql_arguments){1, {ids}}, error), found);
 }
 
-/* The lock lasts to the end of the transaction, so of two nodes that are sent one key, the second sees the first's job.
- */
+/* The lock lasts to the commit, so of two nodes that are sent one key, the second sees the first's job. */
 static bool get_by_key(store *self, const char *user, const char *key, record *found, problem *error) {
     const sql_arguments arguments = {2, {user, key}};
     *found = (record){0};
@@ -269,36 +278,34 @@ static bool count(store *self, json_t *waiting_by_user, int64_t *nodes, int64_t 
 
 static bool check_cluster(store *self, const char *name, problem *error) {
     PGresult *rows = link_run_script(&own(self)->link, "SELECT name, schema FROM topod_cluster", error);
-    bool good = rows != NULL;
-    if (good && (PQntuples(rows) != 1 || strcmp(PQgetvalue(rows, 0, 0), name) != 0))
-        good = problem_set(error, PROBLEM_INTERNAL,
+    const bool is_ours = PQntuples(rows) == 1 && strcmp(PQgetvalue(rows, 0, 0), name) == 0;
+    const int64_t version = is_ours ? number_at(rows, 0, 1) : 0;
+    if (!take_outcome(rows, NULL))
+        return false;
+    if (!is_ours)
+        return problem_set(error, PROBLEM_INTERNAL,
                            "--database belongs to another state folder; every node must share one --state");
-    else if (good && number_at(rows, 0, 1) > SCHEMA_VERSION)
-        good = problem_set(error, PROBLEM_INTERNAL,
-                           "--database has schema %" PRId64 ", newer than this topod's %d; upgrade topod",
-                           number_at(rows, 0, 1), SCHEMA_VERSION);
-    PQclear(rows);
-    return good;
+    if (version > SCHEMA_VERSION)
+        return problem_set(error, PROBLEM_INTERNAL,
+                           "--database has schema %" PRId64 ", newer than this topod's %d; upgrade topod", version,
+                           SCHEMA_VERSION);
+    return version == SCHEMA_VERSION || run_script(self, upgrade, error);
 }
 
 static bool join(store *self, const char *name, bool may_found, problem *error) {
-    postgres_link *link = &own(self)->link;
-    PGresult *rows = link_run_script(link,
+    PGresult *rows = link_run_script(&own(self)->link,
                                      "SELECT pg_advisory_xact_lock(8470); SELECT FROM pg_tables"
                                      " WHERE tablename = 'topod_cluster' AND schemaname = current_schema()",
                                      error);
     const bool exists = PQntuples(rows) > 0;
     if (!take_outcome(rows, NULL))
         return false;
-    if (exists)
-        return check_cluster(self, name, error);
-    if (!may_found)
+    if (!exists && !may_found)
         return problem_set(error, PROBLEM_INTERNAL,
                            "--state holds a cluster's files, but --database is empty; give that cluster's database");
-    sql_arguments arguments = {1, {name}};
-    sql_add_number(&arguments, SCHEMA_VERSION);
-    return take_outcome(link_run_script(link, schema, error), NULL) &&
-           take_outcome(run(self, FOUND_CLUSTER, &arguments, error), NULL);
+    return (exists || (run_script(self, tables, error) &&
+                       take_outcome(run(self, FOUND_CLUSTER, &(sql_arguments){1, {name}}, error), NULL))) &&
+           check_cluster(self, name, error);
 }
 
 static void close_store(store *self) {
@@ -333,7 +340,7 @@ store *store_open_postgres(const char *url, int64_t lease, problem *error) {
                               .sum_usage = sum_usage,
                               .close = close_store,
                               .sharing = &sharing};
-    opened->link = (postgres_link){.url = url, .patience_ms = lease / 2000 + 1, .statements = statements};
+    opened->link = (postgres_link){.url = url, .lease_ms = lease / 1000, .statements = statements};
     opened->lease = lease;
     id_make(opened->node);
     return &opened->methods;

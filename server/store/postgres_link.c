@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <uv.h>
 
 #define RECONNECT_PAUSE_NS 200000000
@@ -48,7 +50,26 @@ static bool explain(const postgres_link *link, const PGresult *result, problem *
     return problem_set(error, PROBLEM_INTERNAL, "the job database failed: %.*s", length, message);
 }
 
-static PGresult *checked(const postgres_link *link, PGresult *result, problem *error) {
+static int patience_ms(const postgres_link *link) {
+    return 2 * (int)link->lease_ms + 2000;
+}
+
+/* PQexec would wait for ever for a server that has frozen, since its machine still acknowledges packets. */
+static PGresult *next_result(const postgres_link *link) {
+    const int fd = PQsocket(link->connection);
+    for (bool alive = true; alive && PQisBusy(link->connection); alive = PQconsumeInput(link->connection))
+        if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, patience_ms(link)) == 0)
+            shutdown(fd, SHUT_RDWR);
+    return PQgetResult(link->connection);
+}
+
+/* The last result of what has been sent; or NULL. */
+static PGresult *await_answer(const postgres_link *link, bool sent, problem *error) {
+    PGresult *result = NULL;
+    for (PGresult *next; sent && PQstatus(link->connection) == CONNECTION_OK && (next = next_result(link));) {
+        PQclear(result);
+        result = next;
+    }
     if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
         return result;
     explain(link, result, error);
@@ -62,45 +83,54 @@ static bool succeeded(PGresult *result) {
 }
 
 PGresult *link_run_script(postgres_link *link, const char *script, problem *error) {
-    return checked(link, PQexec(link->connection, script), error);
+    return await_answer(link, PQsendQuery(link->connection, script), error);
 }
 
 PGresult *link_run(postgres_link *link, int statement, const sql_arguments *arguments, problem *error) {
     char name[16];
     snprintf(name, sizeof name, "s%d", statement);
     if (!(link->prepared >> statement & 1) &&
-        !succeeded(checked(link, PQprepare(link->connection, name, link->statements[statement], 0, NULL), error)))
+        !succeeded(
+            await_answer(link, PQsendPrepare(link->connection, name, link->statements[statement], 0, NULL), error)))
         return NULL;
     link->prepared |= (uint64_t)1 << statement;
-    return checked(link,
-                   PQexecPrepared(link->connection, name, arguments->count, arguments->values, arguments->lengths,
-                                  arguments->is_binary, 0),
-                   error);
+    return await_answer(link,
+                        PQsendQueryPrepared(link->connection, name, arguments->count, arguments->values,
+                                            arguments->lengths, arguments->is_binary, 0),
+                        error);
 }
 
 static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
 
+/* In any other, a name or a key in the wrong alphabet would make a job that can never be written. */
+static bool check_encoding(const postgres_link *link, problem *error) {
+    const char *encoding = PQparameterStatus(link->connection, "server_encoding");
+    return !encoding || strcmp(encoding, "UTF8") == 0 || strcmp(encoding, "SQL_ASCII") == 0 ||
+           problem_set(error, PROBLEM_INTERNAL, "--database has the encoding %s; make one with createdb -E UTF8",
+                       encoding);
+}
+
 /* Plans are made while the tables are still empty and then kept, so the planner must not count on their being small. */
 static bool configure(postgres_link *link, problem *error) {
     char script[512];
     snprintf(script, sizeof script,
-             "SET idle_in_transaction_session_timeout = %" PRId64 "; SET statement_timeout = '60s';"
+             "SET idle_in_transaction_session_timeout = %" PRId64 "; SET statement_timeout = %d;"
              "SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off;"
              "SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;"
              "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-             link->patience_ms);
+             link->lease_ms / 2, patience_ms(link));
     PQsetNoticeProcessor(link->connection, ignore_notice, NULL);
-    return succeeded(link_run_script(link, script, error));
+    return check_encoding(link, error) && succeeded(link_run_script(link, script, error));
 }
 
 /* What the URL says overrides these. */
 static bool connect_anew(postgres_link *link, problem *error) {
-    static const char *const names[] = {
-        "connect_timeout",  "keepalives_idle", "keepalives_interval", "tcp_user_timeout",
-        "application_name", "dbname",          "client_encoding",     NULL};
-    const char *const values[] = {"3", "5", "2", "10000", "topod", link->url, "UTF8", NULL};
+    static const char *const names[] = {"connect_timeout",  "keepalives_idle",  "keepalives_interval",
+                                        "tcp_user_timeout", "application_name", "target_session_attrs",
+                                        "dbname",           "client_encoding",  NULL};
+    const char *const values[] = {"3", "5", "2", "10000", "topod", "read-write", link->url, "UTF8", NULL};
     if (uv_hrtime() >= link->next_try) {
         link_close(link);
         link->connection = PQconnectdbParams(names, values, true);

@@ -11,7 +11,7 @@
 
 typedef struct {
     const char *url;
-    int64_t patience_ms; /* how long the server lets a silent connection hold its locks */
+    int64_t lease_ms; /* which sets how long each side bears the other's silence */
     const char *const *statements;
     PGconn *connection;
     uint64_t prepared; /* a bit for each statement */

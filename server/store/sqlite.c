@@ -69,7 +69,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [LIST_BY_BOTH] = LISTING("by_owner_and_state", " AND owner = ?4 AND state = ?5"),
     [LIST_EXPIRED] =
         "SELECT " RECORD_COLUMNS ", NULL FROM records WHERE expires > 0 AND expires <= ? ORDER BY expires LIMIT ?",
-    [LIST_USAGE] = "SELECT owner, sum(bytes) FROM records GROUP BY owner",
+    [LIST_USAGE] = "SELECT owner, bytes FROM records", /* GROUP BY would sort them all, in memory */
 };
 
 typedef struct {
@@ -243,8 +243,10 @@ static bool list_expired(store *self, int64_t now, int limit, record_list *found
 static bool sum_usage(store *self, json_t *bytes_by_user, problem *error) {
     sqlite3_stmt *query = statement(self, LIST_USAGE);
     int status;
-    while ((status = sqlite3_step(query)) == SQLITE_ROW)
-        json_object_set_new(bytes_by_user, text_at(query, 0), json_integer(sqlite3_column_int64(query, 1)));
+    while ((status = sqlite3_step(query)) == SQLITE_ROW) {
+        const json_int_t before = json_integer_value(json_object_get(bytes_by_user, text_at(query, 0)));
+        json_object_set_new(bytes_by_user, text_at(query, 0), json_integer(before + sqlite3_column_int64(query, 1)));
+    }
     return conclude(self, query, status, error);
 }
 

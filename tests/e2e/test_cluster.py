@@ -196,6 +196,36 @@ def test_a_database_restart_loses_nothing(node, postgres):
     assert [(dots_in(answer := result(daemon, job)), answer["attempts"]) for job in jobs] == [(2, 1), (3, 1), (4, 1)]
 
 
+def test_a_database_that_freezes_is_not_waited_for(node, postgres):
+    daemon = node("--lease", "0.1s")
+    session = "SELECT pid FROM pg_stat_activity WHERE application_name = 'topod' ORDER BY backend_start DESC LIMIT 1"
+    os.kill(pid := int(postgres.ask(postgres.url("postgres"), session)), signal.SIGSTOP)
+    try:
+        assert daemon.request("GET", "/v1/jobs", timeout=30).status_code in (200, 503)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    wait_for(lambda: daemon.request("GET", "/v1/jobs").ok, "a new connection")
+
+
+def test_a_database_that_cannot_take_every_job_is_refused(postgres, url, tmp_path):
+    postgres.ask(url, "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+    assert "LATIN1" in refusal_to_start(tmp_path / "state", "--database", postgres.url("latin"))
+    standby = url + "%20-cdefault_transaction_read_only%3Don"
+    assert "session is read-only" in refusal_to_start(tmp_path / "state", "--database", standby)
+
+
+def test_a_database_of_schema_1_is_upgraded_with_its_totals(node, postgres, url):
+    daemon = node()
+    upload(daemon, body := npy(dots(3)))
+    daemon.stop()
+    postgres.ask(url, "DROP TABLE topod_tally; DROP FUNCTION topod_note_change, topod_merge_tally CASCADE")
+    postgres.ask(url, "UPDATE topod_cluster SET schema = 1")
+    daemon.start()
+    upload(node(), body)
+    wait_for(lambda: get(daemon, "/v1/status")["user"]["stored"] == 2 * len(body), "both datasets to be counted")
+    wait_for(lambda: postgres.ask(url, "SELECT count(*) FROM topod_tally") == "1", "the tally to be merged")
+
+
 def test_stray_files_are_swept_and_needed_ones_kept(node):
     daemon = node("--lease", "0.1s", "--job-timeout", "1s")
     dataset = upload(daemon, dots(2))
@@ -298,3 +328,5 @@ def test_three_nodes_end_every_acknowledged_job_once_through_kills_a_freeze_and_
     jobs = sorted(acknowledged.values())
     assert sorted(job["id"] for job in all_jobs(nodes[0])) == jobs
     assert sorted(postgres.ask(url, "SELECT id FROM endings").split()) == jobs
+    tally = "SELECT sum(bytes) - (SELECT sum(bytes) FROM topod_records), sum(waiting) FROM topod_tally"
+    assert postgres.ask(url, tally) == "0|0"

@@ -1,34 +1,11 @@
--- Schema 1 of a cluster's database. The columns and numbers are those of store/record.h; states 0 and 1 are unfinished.
+-- The rules of a cluster's queue. Each change of schema installs them anew.
 
-CREATE TABLE topod_cluster (name text NOT NULL, schema integer NOT NULL);
-
--- A node holds its jobs for as long as it has a row here.
-CREATE TABLE topod_nodes (name text PRIMARY KEY, lease_ends timestamptz NOT NULL);
-
-CREATE TABLE topod_records (
-    id text COLLATE "C" PRIMARY KEY, serial bigint NOT NULL, owner text COLLATE "C" NOT NULL, op text NOT NULL,
-    kind integer, state integer, durable integer, in_file integer, priority integer, attempts integer, crashes integer,
-    pins integer, created bigint, started bigint, finished bigint, expires bigint, bytes bigint,
-    key text COLLATE "C", digest text, request text, report text, manifest text, progress float8, blocks bytea,
-    node text
-) WITH (autovacuum_vacuum_scale_factor = 0.02);
-
-CREATE INDEX ON topod_records (kind, serial, id);
-CREATE INDEX ON topod_records (kind, owner, serial, id);
-CREATE INDEX ON topod_records (kind, state, serial, id);
-CREATE INDEX ON topod_records (kind, owner, state, serial, id);
-CREATE INDEX ON topod_records (expires) WHERE expires > 0;
-CREATE INDEX ON topod_records (key, owner) WHERE key IS NOT NULL;
-CREATE INDEX topod_waiting ON topod_records (owner, priority, serial) WHERE state = 0 AND node IS NULL;
-CREATE INDEX topod_held ON topod_records (node) WHERE state < 2 AND node IS NOT NULL;
-CREATE INDEX topod_served ON topod_records (owner, started) WHERE durable = 1 AND started > 0;
-
-CREATE FUNCTION topod_now() RETURNS bigint LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION topod_now() RETURNS bigint LANGUAGE sql AS $$
     SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
 $$;
 
 -- After a restart of the database every lease has run out through no fault of its node, so each gets time to renew.
-CREATE FUNCTION topod_renew(me text, lease interval) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION topod_renew(me text, lease interval) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO topod_nodes VALUES (me, clock_timestamp() + lease)
         ON CONFLICT (name) DO UPDATE SET lease_ends = excluded.lease_ends;
@@ -39,14 +16,14 @@ END $$;
 
 -- Frees the jobs of nodes that are gone, and those of this one that it no longer holds. A synchronous job cannot run
 -- elsewhere, so it is removed.
-CREATE FUNCTION topod_reconcile(me text, held text[]) RETURNS SETOF text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION topod_reconcile(me text, held text[]) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     loose record;
 BEGIN
     FOR loose IN
         SELECT id, durable FROM topod_records
         WHERE state < 2 AND node IS NOT NULL AND CASE
-            WHEN node = me THEN id <> ALL (held)
+            WHEN node = me THEN id NOT IN (SELECT unnest(held))
             ELSE node NOT IN (SELECT name FROM topod_nodes) END
         FOR UPDATE SKIP LOCKED
     LOOP
@@ -61,7 +38,8 @@ END $$;
 
 -- The turn goes to the user whose latest job started longest ago. That needs no row to lock but the job's own, and
 -- stepping from one user to the next in the index costs the same however long the queue.
-CREATE FUNCTION topod_claim(me text, held text[], wanted integer) RETURNS SETOF topod_records LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION topod_claim(me text, held text[], wanted integer)
+RETURNS SETOF topod_records LANGUAGE plpgsql AS $$
 DECLARE
     turn text COLLATE "C";
     chosen text COLLATE "C";
