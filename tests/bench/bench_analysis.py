@@ -62,6 +62,22 @@ def same_images(ours: Timing, theirs: np.ndarray) -> bool:
     return alike(ours.main[: len(theirs), 0], np.swapaxes(theirs, 1, 2))
 
 
+def hera(bars: int) -> Found:
+    from gudhi.hera import wasserstein_distance
+
+    pair = workloads.barcodes(2, bars // workloads.SHRINK).reshape(2, -1)
+    return once(lambda: [wasserstein_distance(*np.stack([pair["birth"], pair["death"]], axis=-1), delta=0.01)])
+
+
+def within_a_hundredth(ours: Timing, theirs: np.ndarray) -> bool:
+    return bool(1 - 1e-9 <= theirs[0] / ours.answer["result"]["distance"] <= 1.01)
+
+
+def long_pair_case(bars: int) -> Case:
+    peer = Peer("Hera, to 1%", "core", partial(hera, bars), within_a_hundredth)
+    return Case("long-pair", partial(long_pair, bars), [], [peer], f"one pair of {bars} bars", extra=True)
+
+
 def matrix(metric: str, bench: Bench) -> None:
     targets = [Aim("faster", 20, GUDHI)] if bench.case.peers else []
     bench.compare(Job("compare", workloads.barcodes(COMPARED), metric=metric, format="npy"), "request", targets=targets)
@@ -90,7 +106,7 @@ CASES = [
         Case("matrix", partial(matrix, metric), title=f"500 barcodes, {metric}", extra=True)
         for metric in ("bottleneck", "births")
     ),
-    *(Case("long-pair", partial(long_pair, n), title=f"one pair of {n} bars", extra=True) for n in (2000, 10_000)),
+    *map(long_pair_case, (2000, 10_000)),
     Case("images", images, [], [Peer(PERSIM, "core", persim, same_images)], "10,000 barcodes to images"),
     Case("loss", partial(loss, 64, 64), title="64 + 64 masks of 64²"),
     Case("loss", partial(loss, 16, 512), title="16 + 16 masks of 512²", extra=True),
