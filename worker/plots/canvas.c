@@ -2,16 +2,13 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
-
-#include "topo/values.h"
 
 #define LEGEND_WIDTH 150
 #define BOTTOM (PLOT_TOP + PLOT_HEIGHT)
 
 void range_include(plot_range *range, double value) {
     if (isfinite(value))
-        *range = (plot_range){fmin(range->low, value), fmax(range->high, value)};
+        *range = (plot_range){value < range->low ? value : range->low, value > range->high ? value : range->high};
 }
 
 /* Half, because the whole may overflow. */
@@ -97,18 +94,4 @@ void canvas_begin_series(canvas *page, const char *name, double thickness) {
 
 void canvas_end_series(canvas *page) {
     sink_text(page->out, "'/>\n");
-}
-
-const npy_field *table_field(const npy_file *table, const char *name) {
-    for (int i = 0; i < table->field_count; i++)
-        if (strcmp(table->fields[i].name, name) == 0)
-            return &table->fields[i];
-    return NULL;
-}
-
-double table_number(const npy_file *table, const npy_field *field, int64_t row) {
-    _Alignas(8) unsigned char cell[8];
-    dense_convert(field->type, table->array.data + row * table->array.stride[0] + field->offset, field->type.size, 1,
-                  cell);
-    return topo_double_at(cell, dense_dtype(field->type), 0);
 }

@@ -35,10 +35,6 @@ double canvas_y(const canvas *page, double value);
 void canvas_begin_series(canvas *page, const char *name, double thickness);
 void canvas_end_series(canvas *page);
 
-/* NULL if the table has no such column. */
-const npy_field *table_field(const npy_file *table, const char *name);
-double table_number(const npy_file *table, const npy_field *field, int64_t row);
-
 topo_status plot_curve(const rendering *result, const stored_output *curve, sink *out);
 topo_status plot_diagram(const rendering *result, const stored_output *bars, sink *out);
 topo_status plot_flux(const rendering *result, const stored_output *flux, sink *out);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "worker/plots/canvas.h"
+#include "worker/plots/column.h"
 
 #define MOST_ITEMS 7
 
@@ -15,17 +16,16 @@ typedef struct {
 
 typedef struct {
     const npy_file *table;
-    const npy_field *threshold, *item, *value;
+    stored_column threshold, item, value;
     int64_t item_wanted;
     bool is_exact, descends;
 } series;
 
 static void gather(const canvas *page, const series *line, pixel_column columns[PLOT_WIDTH + 1]) {
     for (int64_t row = 0; row < line->table->array.shape[0]; row++) {
-        if (line->item && table_number(line->table, line->item, row) != (double)line->item_wanted)
+        if (line->item.data && column_at(line->item, row) != (double)line->item_wanted)
             continue;
-        const double at = table_number(line->table, line->threshold, row),
-                     value = table_number(line->table, line->value, row);
+        const double at = column_at(line->threshold, row), value = column_at(line->value, row);
         pixel_column *column = &columns[(int)fmax(0, fmin(PLOT_WIDTH, round(canvas_x(page, at) - PLOT_LEFT)))];
         if (!column->used)
             *column = (pixel_column){true, at, at, value, value, NO_RANGE};
@@ -76,31 +76,35 @@ topo_status plot_curve(const rendering *result, const stored_output *curve, sink
     const json_t *params = result->job->params;
     const npy_file *table = &curve->npy;
     series line = {table,
-                   table_field(table, "threshold"),
-                   table_field(table, "item"),
-                   table_field(table, "euler"),
+                   column_named(table, "threshold"),
+                   column_named(table, "item"),
+                   column_named(table, "euler"),
                    .is_exact = !param_has(params, "thresholds") && !param_has(params, "bins"),
                    .descends = param_is(params, "filtration", "superlevel")};
     /* A batch shows one column for several items, and one image all its columns. */
-    const npy_field *end = line.item ? line.value + 1 : table->fields + table->field_count;
+    const int first = line.value.index, end = line.item.data ? first + 1 : table->field_count;
     plot_range x = NO_RANGE, y = {0, 0};
-    for (int64_t row = 0;
-         row < table->array.shape[0] && (!line.item || table_number(table, line.item, row) < MOST_ITEMS); row++) {
-        range_include(&x, table_number(table, line.threshold, row));
-        for (const npy_field *field = line.value; field < end; field++)
-            range_include(&y, table_number(table, field, row));
+    for (int i = first; i < end; i++) {
+        const stored_column value = column_named(table, table->fields[i].name);
+        for (int64_t row = 0;
+             row < table->array.shape[0] && (!line.item.data || column_at(line.item, row) < MOST_ITEMS); row++) {
+            range_include(&x, column_at(line.threshold, row));
+            range_include(&y, column_at(value, row));
+        }
     }
-    const bool has_betti = end > line.value + 1;
+    const bool has_betti = end > first + 1;
     char text[96];
     snprintf(text, sizeof text, "Euler curves: the first %d of %ld items", MOST_ITEMS, curve->items);
     const char *title = curve->items > MOST_ITEMS ? text : has_betti ? "Euler and Betti curves" : "Euler curve";
     canvas page = canvas_begin(out, title, "threshold", range_padded(x), has_betti ? "count" : "Euler characteristic",
                                range_padded(y));
-    for (; line.item && line.item_wanted < curve->items && line.item_wanted < MOST_ITEMS; line.item_wanted++) {
+    for (; line.item.data && line.item_wanted < curve->items && line.item_wanted < MOST_ITEMS; line.item_wanted++) {
         snprintf(text, sizeof text, "item %ld", line.item_wanted);
         draw(&page, &line, text);
     }
-    for (; !line.item && line.value < end; line.value++)
-        draw(&page, &line, line.value->name);
+    for (int i = first; !line.item.data && i < end; i++) {
+        line.value = column_named(table, table->fields[i].name);
+        draw(&page, &line, table->fields[i].name);
+    }
     return canvas_end(&page);
 }

@@ -3,25 +3,25 @@
 #include <stdio.h>
 
 #include "worker/plots/canvas.h"
+#include "worker/plots/column.h"
 
 enum { CELL = 4, CELLS = PLOT_WIDTH / CELL + 1, NEVER_INSET = 8 };
 
 static void draw_dimension(canvas *page, const npy_file *table, int dim, double never_y) {
-    const npy_field *dims = table_field(table, "dim"), *birth = table_field(table, "birth"),
-                    *death = table_field(table, "death");
+    const stored_column dims = column_named(table, "dim"), birth = column_named(table, "birth"),
+                        death = column_named(table, "death");
     int64_t count = 0;
     for (int64_t row = 0; row < table->array.shape[0]; row++)
-        count += table_number(table, dims, row) == dim;
+        count += column_at(dims, row) == dim;
     char name[64];
     snprintf(name, sizeof name, "H%d: %ld bar%s", dim, count, count == 1 ? "" : "s");
     canvas_begin_series(page, name, count > 300 ? CELL : 7);
     bool taken[CELLS][CELLS] = {0};
     for (int64_t row = 0; row < table->array.shape[0]; row++) {
-        if (table_number(table, dims, row) != dim)
+        if (column_at(dims, row) != dim)
             continue;
-        const double dies = table_number(table, death, row);
-        const double x = canvas_x(page, table_number(table, birth, row)),
-                     y = isfinite(dies) ? canvas_y(page, dies) : never_y;
+        const double dies = column_at(death, row);
+        const double x = canvas_x(page, column_at(birth, row)), y = isfinite(dies) ? canvas_y(page, dies) : never_y;
         bool *cell = &taken[(int)fmax(0, fmin(CELLS - 1, (y - PLOT_TOP) / CELL))]
                            [(int)fmax(0, fmin(CELLS - 1, (x - PLOT_LEFT) / CELL))];
         if (!*cell)
@@ -33,13 +33,13 @@ static void draw_dimension(canvas *page, const npy_file *table, int dim, double 
 
 topo_status plot_diagram(const rendering *result, const stored_output *bars, sink *out) {
     const npy_file *table = &bars->npy;
-    const npy_field *dims = table_field(table, "dim"), *birth = table_field(table, "birth"),
-                    *death = table_field(table, "death");
+    const stored_column dims = column_named(table, "dim"), birth = column_named(table, "birth"),
+                        death = column_named(table, "death");
     plot_range ends = NO_RANGE, dimensions = {0, 0};
     for (int64_t row = 0; row < table->array.shape[0]; row++) {
-        range_include(&ends, table_number(table, birth, row));
-        range_include(&ends, table_number(table, death, row));
-        range_include(&dimensions, table_number(table, dims, row));
+        range_include(&ends, column_at(birth, row));
+        range_include(&ends, column_at(death, row));
+        range_include(&dimensions, column_at(dims, row));
     }
     ends = range_padded(ends);
     canvas page = canvas_begin(out, bars->items > 1 ? "Persistence diagram of all items" : "Persistence diagram",
