@@ -378,6 +378,21 @@ def test_a_slide_of_many_files_reaches_only_its_archive(start, tmp_path):
     assert not list(temporary.iterdir())
 
 
+@pytest.mark.parametrize("hole", [0, 2**32])
+def test_an_ndpi_may_lie_past_4_gib(start, tmp_path, hole):
+    stream = picture(RGB[:32, :48], "JPEG", subsampling=0, restart_marker_rows=1)
+    tags = {256: 48, 257: 32, 259: 7, 273: 12, 278: 32, 279: len(stream), 65420: 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    entries += struct.pack("<HHIfHHIi", 65421, 11, 1, 20, 65424, 9, 1, 0)  # the lens, and the focal plane
+    high_words = struct.pack("<9I", 0, 0, 0, hole >> 32, 0, 0, 0, 0, 0)
+    with (tmp_path / "slide").open("wb") as file:
+        file.write(b"II*\0" + struct.pack("<Q", hole + 12 + len(stream)))
+        file.seek(hole + 12)
+        file.write(stream + b"\x09\0" + entries + bytes(8) + high_words)
+    answer = start("--data-root", tmp_path).run("convert", image=f"file:{tmp_path}/slide", channel=1)
+    np.testing.assert_array_equal(answer.output("image"), np.array(Image.open(io.BytesIO(stream)))[..., 1])
+
+
 def test_a_large_slide_is_not_copied_for_a_crop(start, tmp_path):
     file, expected, params = SAMPLES["slide through OpenSlide"]()
     (tmp_path / "slide").write_bytes(file + bytes(40 << 20))

@@ -214,7 +214,7 @@ static void find_slide_maker(TIFF *tiff, tiff_file *file) {
     const bool is_leica = strstr(file->description, "http://www.leica-microsystems.com/scn/") != NULL;
     file->is_aperio = TIFFIsTiled(tiff) && starts_with(file->description, "Aperio");
     file->is_slide =
-        file->is_aperio || TIFFFindField(tiff, HAMAMATSU_TAG, TIFF_ANY) || is_ventana ||
+        file->is_aperio || is_ventana ||
         (TIFFIsTiled(tiff) && (is_leica || starts_with(software, "Philips") || starts_with(software, "MedScan")));
 }
 
@@ -292,8 +292,6 @@ static topo_status scan_pages(page_scan *scan) {
     file->description = reading_copy_text(scan->reading, description, strlen(description));
     TOPO_TRY(topo_run_status(scan->reading->job->run));
     find_slide_maker(first->tiff, file);
-    if (TIFFFindField(first->tiff, HAMAMATSU_TAG, TIFF_ANY))
-        return TOPO_OK; /* Its offsets are not TIFF's. */
     for (uint64_t steps = 1; offset != 0; steps++) {
         const uint64_t entries = bytes_integer(file->bytes, offset, count_size, file->big_endian) & UINT32_MAX;
         const uint64_t link = offset + (uint64_t)count_size + entries * (uint64_t)entry_size;
@@ -308,12 +306,20 @@ static topo_status scan_pages(page_scan *scan) {
     return TOPO_OK;
 }
 
+/* It looks like a classic TIFF, but its links have 64 bits, so libtiff cannot follow them past 4 GiB. */
+static bool is_hamamatsu(const tiff_file *file) {
+    const tiff_page first = {.file = file, .offset = bytes_integer(file->bytes, 4, 8, false)};
+    return BYTES_HAVE(file->bytes, 0, "II*") && first.offset < file->bytes.size &&
+           tiff_page_field(&first, HAMAMATSU_TAG, 0).count > 0;
+}
+
 topo_status tiff_file_open(const reading *reading, byte_span bytes, const tiff_file **file) {
     page_scan scan = {.reading = reading, .file = topo_alloc(reading->job->run, TOPO_HOST, 1, sizeof(tiff_file))};
     TOPO_TRY(topo_run_status(reading->job->run));
-    *scan.file = (tiff_file){.bytes = bytes, .big_endian = bytes.data[0] == 'M'};
+    *scan.file = (tiff_file){.bytes = bytes, .big_endian = bytes.data[0] == 'M', .description = ""};
     *file = scan.file;
-    const topo_status status = scan_pages(&scan);
+    scan.file->is_slide = is_hamamatsu(scan.file);
+    const topo_status status = scan.file->is_slide ? TOPO_OK : scan_pages(&scan);
     decoder_slot_clear(&scan.slot);
     return status;
 }
