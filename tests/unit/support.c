@@ -60,6 +60,17 @@ double random_unit(void) {
     return (double)(random_bits() >> 11) * 0x1p-53;
 }
 
+topo_box random_box(topo_grid grid) {
+    topo_box box = topo_whole_box(grid);
+    for (int axis = 0; axis < 3; axis++) {
+        if (random_below(4)) {
+            box.start[axis] = random_below(box.size[axis]);
+            box.size[axis] = 1 + random_below(box.size[axis] - box.start[axis]);
+        }
+    }
+    return box;
+}
+
 static uint64_t random_key(topo_dtype dtype) {
     uint64_t lowest, highest, key;
     topo_key_at_least(dtype, -DBL_MAX, &lowest);

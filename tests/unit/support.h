@@ -6,7 +6,7 @@
 
 #include <check.h>
 
-#include "topo/array.h"
+#include "topo/source.h"
 
 void add_tests(TCase *tests);
 
@@ -22,6 +22,9 @@ topo_run *test_run_with_budget(size_t device_budget);
 uint64_t random_bits(void);
 int64_t random_below(int64_t limit);
 double random_unit(void);
+
+/* A box inside the grid, which often spans a whole axis. */
+topo_box random_box(topo_grid grid);
 
 /* A host array whose voxels take at most `distinct` values; often the type's extremes are among them. */
 topo_array random_array(topo_run *run, topo_dtype dtype, int ndim, const int64_t *shape, int distinct);

@@ -78,17 +78,6 @@ static stored_array random_stored_array(topo_run *run, char roles[6]) {
     return array;
 }
 
-static topo_box random_box(topo_grid grid) {
-    topo_box box = topo_whole_box(grid);
-    for (int axis = 0; axis < 3; axis++) {
-        if (random_below(2)) {
-            box.start[axis] = random_below(box.size[axis]);
-            box.size[axis] = 1 + random_below(box.size[axis] - box.start[axis]);
-        }
-    }
-    return box;
-}
-
 /* `start` and `size` are along t, z, y, x, c. */
 static void check_samples(const stored_array *array, const char *roles, const int64_t *start, const int64_t *size,
                           const uint16_t *found) {

@@ -29,15 +29,6 @@ static topo_grid random_grid(void) {
     return (topo_grid){1 + random_below(LONGEST_SIDE), 1 + random_below(LONGEST_SIDE), 1 + random_below(LONGEST_SIDE)};
 }
 
-static topo_box random_box(topo_grid grid) {
-    topo_box box = topo_whole_box(grid);
-    for (int axis = 0; axis < 3; axis++) {
-        box.start[axis] = random_below(box.size[axis]);
-        box.size[axis] = 1 + random_below(box.size[axis] - box.start[axis]);
-    }
-    return box;
-}
-
 static double value_at(const sample_image *image, const int64_t at[3], int channel) {
     const int64_t *shape = image->array.shape;
     return topo_double_at(image->array.data, image->array.dtype,
