@@ -143,11 +143,10 @@ static bool start(problem *error) {
     if (!records)
         return false;
     if (!check_secrets(error) || (!records->sharing && !upkeep_recover(records, error)) ||
-        !workers_start(dispatch, on_hopeless_worker, error)) {
+        !workers_start(dispatch, on_hopeless_worker, error) || !ledger_start(records, error)) {
         records->close(records);
         return false;
     }
-    ledger_start(records);
     log_line("start", "version=" TOPOD_VERSION " listen=%s backend=%s workers=%d queued=%" PRId64 " state=\"%s\"",
              address, workers_backend(), workers_count(), scheduler_queued(), folder_root());
     return true;

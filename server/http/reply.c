@@ -8,12 +8,13 @@
 
 #include "server/http/headers.h"
 #include "server/http/request.h"
+#include "server/options.h"
 
 typedef struct {
     buffer head;
     void *mapping;
     size_t size;
-} mapped_envelope;
+} mapped_body;
 
 void reply_add_header(http_request *request, const char *name, const char *value) {
     if (request->response)
@@ -66,6 +67,44 @@ void reply_refusal(http_request *request, problem_kind kind, const char *format,
     reply_problem(request, &error);
 }
 
+static void release_mapped(void *context) {
+    mapped_body *body = context;
+    munmap(body->mapping, body->size);
+    buffer_free(&body->head);
+    free(body);
+}
+
+/* `head`, which it takes, then a file's payload, then `tail`. */
+static void reply_mapped(http_request *request, unsigned status, const char *media_type, buffer *head,
+                         const payload *body, const char *tail) {
+    const size_t size = body->offset + body->size;
+    char *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, body->fd, 0);
+    if (mapping == MAP_FAILED) {
+        reply_refusal(request, PROBLEM_INTERNAL, "cannot map the result: %s", strerror(errno));
+        buffer_free(head);
+        return;
+    }
+    const struct MHD_IoVec parts[] = {
+        {head->bytes, head->size}, {mapping + body->offset, body->size}, {tail, strlen(tail)}};
+    mapped_body *mapped = heap_copy(&(mapped_body){*head, mapping, size}, sizeof *mapped);
+    *head = (buffer){0};
+    reply_typed(request, status, media_type, MHD_create_response_from_iovec(parts, 3, release_mapped, mapped));
+}
+
+/* Under TLS the library cannot use sendfile, and would read a file 4 KiB at a time. */
+static void reply_whole(http_request *request, unsigned status, const char *media_type, payload *body) {
+    if (body->in_file && options.tls_cert && body->size > 0) {
+        reply_mapped(request, status, media_type, &(buffer){0}, body, "");
+        payload_release(body);
+        return;
+    }
+    reply_typed(request, status, media_type,
+                body->in_file ? MHD_create_response_from_fd_at_offset64(body->size, body->fd, body->offset)
+                              : MHD_create_response_from_buffer_with_free_callback_cls(
+                                    body->size, body->bytes + body->offset, free, body->bytes));
+    *body = (payload){0};
+}
+
 /* No validator is ever sent, so an If-Range cannot match, and asks for the whole. */
 static const char *asked_range(const http_request *request) {
     const bool applies = strcmp(request->method, "GET") == 0 && !request_header(request, "If-Range");
@@ -83,42 +122,18 @@ void reply_payload(http_request *request, const char *media_type, payload *body)
     } else {
         snprintf(extent, sizeof extent, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, first, first + length - 1,
                  body->size);
-        first += body->offset;
-        reply_typed(request, range == RANGE_PART ? 206 : 200, media_type,
-                    body->in_file ? MHD_create_response_from_fd_at_offset64(length, body->fd, first)
-                                  : MHD_create_response_from_buffer_with_free_callback_cls(length, body->bytes + first,
-                                                                                           free, body->bytes));
-        *body = (payload){0};
+        body->offset += first;
+        body->size = length;
+        reply_whole(request, range == RANGE_PART ? 206 : 200, media_type, body);
     }
     reply_add_header(request, "Accept-Ranges", "bytes");
     if (range != RANGE_WHOLE)
         reply_add_header(request, "Content-Range", extent);
 }
 
-static void release_envelope(void *context) {
-    mapped_envelope *envelope = context;
-    munmap(envelope->mapping, envelope->size);
-    buffer_free(&envelope->head);
-    free(envelope);
-}
-
-static void reply_mapped(http_request *request, buffer *head, const payload *body) {
-    const size_t size = body->offset + body->size;
-    char *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, body->fd, 0);
-    if (mapping == MAP_FAILED) {
-        reply_refusal(request, PROBLEM_INTERNAL, "cannot map the result: %s; try format=npy", strerror(errno));
-        buffer_free(head);
-        return;
-    }
-    const struct MHD_IoVec parts[] = {{head->bytes, head->size}, {mapping + body->offset, body->size}, {"}\n", 2}};
-    mapped_envelope *envelope = heap_copy(&(mapped_envelope){*head, mapping, size}, sizeof *envelope);
-    *head = (buffer){0};
-    reply_typed(request, 200, "application/json", MHD_create_response_from_iovec(parts, 3, release_envelope, envelope));
-}
-
 void reply_envelope(http_request *request, buffer *head, payload *body) {
     if (body->in_file) {
-        reply_mapped(request, head, body);
+        reply_mapped(request, 200, "application/json", head, body, "}\n");
     } else {
         buffer_add(head, body->bytes + body->offset, body->size);
         buffer_add_text(head, "}\n");

@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -17,9 +20,13 @@
 
 #define STATE_FORMAT 1
 #define LOCK_TRIES 20
+#define LARGE_FILE (4 << 20)
+#define AMPLE_ROOM (1 << 30)
+#define MOST_CLOSERS 8
 
 static const char *const folder_names[FOLDER_COUNT] = {"inputs", "results", "datasets", "scratch"};
 static char root[900];
+static atomic_int closers;
 
 static state_path in_root(const char *name) {
     state_path path;
@@ -230,12 +237,42 @@ bool folder_write_all(int fd, const void *bytes, size_t size) {
     return true;
 }
 
+static void *close_file(void *fd) {
+    close(*(int *)fd);
+    free(fd);
+    closers--;
+    return NULL;
+}
+
+static bool close_elsewhere(int fd) {
+    pthread_t thread;
+    int *copy = heap_copy(&fd, sizeof fd);
+    if (++closers <= MOST_CLOSERS && pthread_create(&thread, NULL, close_file, copy) == 0)
+        return pthread_detach(thread) == 0;
+    closers--;
+    free(copy);
+    return false;
+}
+
+/* Freeing a file's blocks can take a second a gigabyte, and falls to whoever closes it last. So the store leaves that
+ * to another thread, unless it needs the room at once. */
+static void remove_file(const char *path) {
+    const int fd = open(path, O_PATH | O_CLOEXEC);
+    struct stat file;
+    struct statvfs disk;
+    unlink(path);
+    const bool is_large = fd >= 0 && fstat(fd, &file) == 0 && file.st_size >= LARGE_FILE;
+    const bool can_wait = is_large && fstatvfs(fd, &disk) == 0 && disk.f_bavail * disk.f_frsize >= AMPLE_ROOM;
+    if (fd >= 0 && !(can_wait && close_elsewhere(fd)))
+        close(fd);
+}
+
 void folder_remove_inputs(const record *entry) {
     for (int number = 0; number <= entry->pins; number++)
-        unlink(folder_input_path(entry->id, number).text);
+        remove_file(folder_input_path(entry->id, number).text);
 }
 
 void folder_remove_data(const record *entry) {
     if (entry->in_file)
-        unlink(folder_data_path(entry).text);
+        remove_file(folder_data_path(entry).text);
 }

@@ -114,13 +114,15 @@ static void report_finished(uv_async_t *signal) {
     }
 }
 
-void ledger_start(store *records) {
+bool ledger_start(store *records, problem *error) {
     ledger.records = records;
     ledger.needs_scrub = true; /* the last daemon may have died owing one */
     uv_mutex_init(&ledger.lock);
     uv_cond_init(&ledger.wake);
-    uv_async_init(uv_default_loop(), &ledger.finished_signal, report_finished);
-    uv_thread_create(&ledger.thread, serve, NULL);
+    int status = uv_async_init(uv_default_loop(), &ledger.finished_signal, report_finished);
+    if (status == 0)
+        status = uv_thread_create(&ledger.thread, serve, NULL);
+    return status == 0 || problem_from_errno(error, -status, "start the store's thread");
 }
 
 void ledger_stop(void) {

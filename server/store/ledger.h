@@ -23,7 +23,7 @@ typedef struct ledger_task {
 } ledger_task;
 
 /* Takes over the store. */
-void ledger_start(store *records);
+bool ledger_start(store *records, problem *error);
 
 /* Runs what is left, then closes the store. */
 void ledger_stop(void);

@@ -164,7 +164,7 @@ def reached_by_curl(flags, url, *options):
     with subprocess.Popen([BUILD / "bin/topod", "--backend", BACKEND, *flags]) as process:
         try:
             wait_for(lambda: curl("/readyz"), "topod to be ready")
-            yield lambda image, query="": json.loads(curl(f"/v1/convert{query}", "-T", "-", body=npy(image)))
+            yield lambda image, query="", read=json.loads: read(curl(f"/v1/convert{query}", "-T", "-", body=npy(image)))
         finally:
             process.terminate()
     assert process.returncode == 0
@@ -190,6 +190,7 @@ def test_https_carries_large_bodies_both_ways(tmp_path):
     with reached_by_curl(flags, f"https://{address}", "--cacert", certificate) as post:
         image = dots(600, 1000)
         assert post(image, "?inline=true")["result"]["image"]["data"] == image.tolist()
+        assert post(image, "?format=npy", bytes).endswith(image.tobytes())
 
 
 def test_a_data_root_may_hold_neither_the_state_nor_the_tokens(tmp_path, tokens):

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 from daemon import wait_for
-from serving import all_jobs, dots, dots_in, half_sent, result, submit
+from serving import all_jobs, dots, dots_in, half_sent, result, stored_files, submit, upload
 
 
 def test_it_accepts_again_after_reaching_its_limit_of_connections(start):
@@ -39,6 +39,15 @@ def test_many_uploads_can_wait_for_the_disk_at_once(start, asked, threads):
     before = psutil.Process(daemon.process.pid).num_threads()
     submit(daemon, dots(2))
     assert psutil.Process(daemon.process.pid).num_threads() - before == threads
+
+
+def test_a_large_file_is_gone_at_once_and_its_blocks_soon_after(start):
+    daemon = start()
+    dataset = upload(daemon, dots(1000, 3000))
+    assert daemon.request("DELETE", f"/v1/datasets/{dataset}").status_code == 204
+    assert stored_files(daemon) == []
+    listing = ["ls", "-l", f"/proc/{daemon.process.pid}/fd"]
+    wait_for(lambda: dataset.encode() not in subprocess.run(listing, capture_output=True).stdout, "its last close", 20)
 
 
 def test_a_disk_that_small_results_have_filled_needs_no_operator(start, tmp_path, rng):
