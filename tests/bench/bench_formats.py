@@ -24,8 +24,8 @@ from table import size
 
 TILE, SLIDE_SIDE, SCAN_SLICES = 256, 50_000 // workloads.SHRINK, 256
 SLIDE_TARGETS_MS = {"slide-tiff": 10_000, "slide-openslide": 30_000}
-# The signs of a Trestle slide, the simplest kind that only OpenSlide reads.
-TRESTLE = {"software": "MedScan", "description": "Background Color=ffffff;OverlapsXY=0 0"}
+# The signs of a Trestle slide whose tiles overlap by a pixel, the simplest kind that OpenSlide must paint.
+TRESTLE = {"software": "MedScan", "description": "Background Color=ffffff;OverlapsXY= 1 1"}
 SLIDES = {"slide-tiff": {}, "slide-openslide": TRESTLE}
 
 
@@ -89,10 +89,11 @@ def path(name: str) -> Path:
 def tile_features(name: str, bench: Bench) -> None:
     """On a daemon of its own, for the sake of its peak memory."""
     file, daemon = f"file:{path(name)}", bench.daemon("--keep", "1h")
-    alone = daemon.run("texture", image=file, crop=f"0:{TILE},0:{TILE}").output("features").tolist()
     ours = bench.time(Job("texture", image=file, per="tile", outputs="maps"), flags=("--keep", "1h"))
     maps = ours.answer.output("maps")
-    far = maps.shape[1] // 8 * 4  # the tiles repeat in fours
+    far = maps.shape[1] // 2
+    crop = (f"{far * TILE}:{(far + 1) * TILE}",) * 2
+    alone = daemon.run("texture", image=file, crop=crop).output("features").tolist()
     np.testing.assert_allclose(maps[:, far, far], alone[0], rtol=1e-6)
     memory = machine.status_bytes(worker_pid(daemon), "VmHWM")
     targets = [Aim("within", SLIDE_TARGETS_MS[name]), Aim("within", 4e9, text="4 GB", figure="memory")]
