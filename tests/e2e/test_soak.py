@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 import psutil
 import pytest
-from daemon import ROOT, npy, wait_for
+from daemon import BACKEND, ROOT, npy, wait_for
 from serving import FAULTY, dots, submit, worker_pid
 
 sys.path.insert(0, str(ROOT / "tests/soak"))
@@ -66,9 +66,11 @@ def test_leaks_are_noticed(soak):
     assert soak.verdict() == []
     for _ in range(8 + 5 * psutil.cpu_count()):
         soak.daemon.run("ecc", dots(1), timeout=LEAK)
+    if BACKEND == "cuda":  # the pool keeps what this takes
+        soak.daemon.run("distance", dots(3000, 6000))
     (soak.daemon.state / "jobs.stray").write_bytes(bytes(16 << 20))
     with ExitStack() as stack:
-        for _ in range(200):
+        for _ in range(300):
             connection = stack.enter_context(socket.create_connection(("127.0.0.1", soak.daemon.port)))
             connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
             connection.recv(1000)
@@ -77,11 +79,12 @@ def test_leaks_are_noticed(soak):
         *("daemon's host MiB", "daemon's descriptors", "state folder's MiB"),
         *("workers' host MiB", "workers' descriptors", "workers' threads"),
     }
+    assert any("device" in fault for fault in soak.verdict()) == (BACKEND == "cuda")
 
 
 def test_what_stays_behind_is_noticed(soak):
     job = submit(soak.daemon, op="emd", **ENDLESS.inputs, **ENDLESS.params)
-    with pytest.raises(Wrong, match="'jobs': 1, 'files': 1, 'stored bytes'|'running': 1"):
+    with pytest.raises(Wrong, match="'jobs': 1, 'files': 1, 'stored bytes'"):
         soak.rest(patience=0.1)
     soak.daemon.request("DELETE", f"/v1/jobs/{job}")
 

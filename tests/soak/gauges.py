@@ -20,9 +20,9 @@ class Curve:
 
 
 def resident(process: psutil.Process) -> float:
-    """Without files and shared memory: the arena's pages count only once they are touched, and it cannot grow."""
-    memory = process.memory_info()
-    return (memory.rss - memory.shared) / MIB
+    """With pinned memory, but without programs and the arena, which cannot grow and count only once touched."""
+    areas = process.memory_maps()
+    return sum(area.rss for area in areas if "memfd:" not in area.path and not Path(area.path).is_file()) / MIB
 
 
 def device_memory(workers: list[int]) -> tuple[str, float]:
@@ -55,7 +55,7 @@ class Gauges:
 
     def sample(self) -> None:
         workers = self.daemon.children()
-        self.note("daemon's host MiB", resident(self.daemon), 8)
+        self.note("daemon's host MiB", resident(self.daemon), 16)  # SQLite's cache is half of that
         self.sample_workers_memory("", self.cached_mib)
         self.note("daemon's descriptors", self.daemon.num_fds(), 0)
         self.note("workers' descriptors", sum(worker.num_fds() for worker in workers), 0)
