@@ -116,7 +116,7 @@ class Soak:
             if job["finished"]:
                 self.daemon.request("DELETE", f"/v1/jobs/{job['id']}")
         counts = status["queue"] | {"jobs": len(jobs), "files": len(list(self.daemon.state.glob("*/*")))}
-        counts["stored bytes"] = sum(abs(self.get("/v1/status", user)["user"]["stored"]) for user in USERS)
+        counts["stored bytes"] = sum(abs(self.get("/v1/status", user)["user"]["stored"]) for user in (*USERS, ADMIN))
         for name in ("running", "device_memory_used", "host_memory_used"):
             counts[f"workers' {name}"] = sum(worker[name] for worker in status["workers"])
         return {name: count for name, count in counts.items() if count}
