@@ -7,7 +7,7 @@
 
 #define MOST_EDGES (RIPS_NONE - 1)
 #define MOST_UNORDERED_POINTS (4 * (int64_t)RIPS_BLOCK)
-#define MOST_TREE_DIMENSIONS 64
+#define MOST_TREE_DIMENSIONS 32
 #define BYTES_PER_PAIR 28 /* its distance, and its edge while that is sorted */
 #define SLICE_MS 150
 
@@ -127,6 +127,11 @@ static topo_status edges_by_triangle(rips_task *task, rips_build *build) {
     return select_edges(task, build, STEP_select_in_row, count);
 }
 
+static topo_status sort_by_length(topo_run *run, const rips_build *build, int bits) {
+    return topo_sort(run, &(topo_sort_job){build->length_keys, build->graph.edges, sizeof(float), sizeof(rips_edge),
+                                           build->graph.edge_count, .high_bit = bits});
+}
+
 static topo_status edges_as_given(const rips_task *task, rips_build *build) {
     topo_run *run = task->run;
     const int64_t count = task->input.edge_count;
@@ -140,6 +145,7 @@ static topo_status edges_as_given(const rips_task *task, rips_build *build) {
     topo_upload(run, build->graph.edges, edges, (size_t)count * sizeof *edges);
     topo_upload(run, build->length_keys, task->input.lengths, (size_t)count * sizeof(float));
     TOPO_TRY(set_limit(run, build, task->options->threshold));
+    TOPO_TRY(sort_by_length(run, build, 31)); /* without the sign, which a zero may have */
     TOPO_TRY(topo_sort(run, &(topo_sort_job){build->graph.edges, build->length_keys, sizeof *edges, sizeof(float),
                                              count, .high_bit = 32 + build->graph.vertex_bits}));
     return rips_take_slices(task, build, STEP_sift_edge, count, 1);
@@ -175,8 +181,7 @@ static topo_status rank_edges(rips_task *task, rips_build *build) {
     topo_release(run, mark, (const void *[]){build->graph.edges, build->length_keys, task->origins}, 3);
 
     TOPO_TRY(rips_stage(task, "sort edges", 0.05));
-    TOPO_TRY(topo_sort(run, &(topo_sort_job){build->length_keys, build->graph.edges, sizeof(float), sizeof(rips_edge),
-                                             build->graph.edge_count, .high_bit = 31}));
+    TOPO_TRY(sort_by_length(run, build, 32));
     build->graph.lengths = (float *)build->length_keys;
     if (input->form == TOPO_RIPS_EDGES) {
         build_tally tally;

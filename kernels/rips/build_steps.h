@@ -230,26 +230,28 @@ TEAM_FN bool same_edge(rips_edge a, rips_edge b) {
     return a.u == b.u && a.v == b.v;
 }
 
-/* With repeats side by side, the first takes their least length. Edges that do not count get a key that sorts last. */
+/* The last of the edges that equal this one. An edge may be given millions of times, so the search gallops. */
+TEAM_FN int64_t last_repeat(const rips_graph *graph, int64_t index) {
+    for (int64_t step = 1; step > 0;) {
+        const bool same =
+            index + step < graph->edge_count && same_edge(graph->edges[index + step], graph->edges[index]);
+        index += same ? step : 0;
+        step = same ? 2 * step : step / 2;
+    }
+    return index;
+}
+
+/* Repeats lie side by side, the shortest first. Edges that do not count get the top bit, and so sort last. */
 TEAM_FN void sift_edge(const rips_build *build, int64_t index) {
     const rips_edge *edges = build->graph.edges, edge = edges[index];
     uint32_t *keys = build->length_keys;
-    if (index > 0 && same_edge(edges[index - 1], edge))
-        return;
-    uint32_t least = keys[index] & INT32_MAX;
-    bool conflict = false;
-    int64_t next = index + 1;
-    for (; next < build->graph.edge_count && same_edge(edges[next], edge); next++) {
-        const uint32_t length = keys[next] & INT32_MAX;
-        conflict |= length != least;
-        least = length < least ? length : least;
-        keys[next] = RIPS_NONE;
-    }
-    const bool counts = edge.u != edge.v && least <= build->tally->limit;
-    keys[index] = counts ? least : RIPS_NONE;
-    if (next - index > counts)
-        topo_atomic_add_u64(&build->tally->dropped_edges, (uint64_t)(next - index - counts));
-    if (conflict && edge.u != edge.v)
+    const uint32_t length = keys[index] & INT32_MAX;
+    const bool is_new = edge.u != edge.v && (index == 0 || !same_edge(edges[index - 1], edge));
+    const bool dropped = !is_new || length > build->tally->limit;
+    topo_atomic_store_u32(keys + index, length | (uint32_t)dropped << 31);
+    if (dropped)
+        topo_atomic_add_u64(&build->tally->dropped_edges, 1);
+    if (is_new && (topo_atomic_load_u32(keys + last_repeat(&build->graph, index)) & INT32_MAX) != length)
         topo_atomic_add_u64(&build->tally->conflicts, 1);
 }
 

@@ -295,6 +295,24 @@ START_TEST(the_shortest_of_repeated_edges_counts) {
 }
 END_TEST
 
+START_TEST(one_length_among_many_repeats_is_noticed) {
+    enum { COUNT = 200 };
+    uint32_t ends[COUNT][2];
+    float lengths[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        ends[i][0] = 0;
+        ends[i][1] = 1 + (uint32_t)i % 2;
+        lengths[i] = i % 2 ? 5 : i % 4 ? 0.0F : -0.0F;
+    }
+    lengths[2 * random_below(COUNT / 2) + 1] = _i ? 4 : 6;
+    const topo_rips_input input = {TOPO_RIPS_EDGES, 3, .lengths = lengths, .edge_count = COUNT, (const uint32_t *)ends};
+    const topo_rips_result result = barcode(input, plain, rips_default_tuning);
+    topo_rips_bar expected[] = {{0, 0, 0, INFINITY}, {0, 0, 0, _i ? 4 : 5}};
+    assert_same_bars(result, (topo_rips_result){expected, 2});
+    ck_assert_int_eq(result.conflicting_edges, 1);
+}
+END_TEST
+
 /* Two hubs share a ring of leaves, which the edge between them fills. */
 START_TEST(the_lune_of_two_hubs_may_be_long) {
     enum { LEAVES = 300, EDGES = 3 * LEAVES + 1 };
@@ -408,6 +426,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, filters_apply_to_each_input_and_dimension);
     tcase_add_loop_test(tests, joined_inputs_keep_their_own_bars, 0, 8);
     tcase_add_test(tests, the_shortest_of_repeated_edges_counts);
+    tcase_add_loop_test(tests, one_length_among_many_repeats_is_noticed, 0, 2);
     tcase_add_loop_test(tests, the_lune_of_two_hubs_may_be_long, 0, 2);
     tcase_add_test(tests, a_threshold_makes_memory_follow_the_edges);
     tcase_add_loop_test(tests, any_budget_gives_the_bars_or_a_refusal, 0, 10);
