@@ -58,7 +58,9 @@ topo_status structures_trace_loops(topo_run *run, const chosen_bars *chosen, ent
     job.starts = DEVICE_ARRAY(run, uint64_t, count);
     TOPO_TRY(RUN_EACH(run, measure_passage, count, &job));
     TOPO_TRY(topo_exclusive_sum_u64(run, job.starts, count, &total));
-    *found = (entry_list){job.entries = DEVICE_ARRAY(run, uint64_t, (int64_t)total), (int64_t)total};
+    TOPO_TRY(topo_expect(run, TOPO_DEVICE, 2.0 * (double)total * sizeof *job.entries)); /* twice, to be sorted */
+    job.entries = DEVICE_ARRAY(run, uint64_t, (int64_t)total);
+    *found = (entry_list){job.entries, (int64_t)total};
     TOPO_TRY(RUN_EACH(run, write_passage, count, &job));
     topo_release(run, mark, (const void *[]){job.entries}, 1);
     const int row_bits = bits_to_hold((uint64_t)chosen->loop_count - 1);

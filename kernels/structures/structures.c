@@ -9,6 +9,7 @@ static topo_status count_loops(topo_run *run, const topo_cubical_bars *bars, cho
 static topo_status find_cycles(topo_run *run, const chosen_bars *chosen, topo_cycles *cycles) {
     cycle_table job = {0};
     tally sums;
+    topo_memory_hint(run, "raise min_persistence or lower top for fewer cycles, or use smooth or crop");
     TOPO_TRY(topo_stage(run, "trace loops", 0.88));
     if (chosen->loop_count > 0)
         TOPO_TRY(structures_trace_loops(run, chosen, &job.loops));

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/unit/support.h"
 #include "topo/structures.h"
@@ -100,6 +101,24 @@ START_TEST(each_cycle_is_closed_at_birth_and_lasts_until_death) {
 }
 END_TEST
 
+/* On a plateau each rung's loop runs back to the foot of the ladder. */
+START_TEST(cycles_past_the_budget_are_refused_with_a_way_out) {
+    topo_run *run = test_run_with_budget(4 << 20);
+    topo_array image;
+    assert_ok(run, topo_array_alloc(run, TOPO_HOST, TOPO_U8, 3, (int64_t[]){2000, 2, 3}, &image));
+    for (int64_t i = 0; i < topo_array_count(&image); i++)
+        ((uint8_t *)image.data)[i] = i % 3 != 1 || i / 6 % 2 == 0;
+    const topo_slab slab = {to_device(run, image)};
+    topo_cubical_options options = {TOPO_CONSTRUCTION_V, TOPO_SUPERLEVEL, .dims = 2, .top = 10};
+    topo_cubical_bars bars;
+    topo_cycles cycles;
+    assert_ok(run, topo_structures(run, &slab, &options, &bars, &cycles));
+    options.top = 0;
+    ck_assert_int_eq(topo_structures(run, &slab, &options, &bars, &cycles), TOPO_TOO_LARGE);
+    ck_assert_ptr_nonnull(strstr(topo_run_message(run), "lower top"));
+}
+END_TEST
+
 static int64_t steps_between(topo_grid grid, int64_t a, int64_t b) {
     return llabs(a % grid.nx - b % grid.nx) + llabs(a / grid.nx % grid.ny - b / grid.nx % grid.ny) +
            llabs(a / grid.nx / grid.ny - b / grid.nx / grid.ny);
@@ -151,6 +170,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_cycle_is_closed_at_birth_and_lasts_until_death, 0, 4);
+    tcase_add_test(tests, cycles_past_the_budget_are_refused_with_a_way_out);
     tcase_add_loop_test(tests, a_voxel_dilates_to_a_diamond_of_any_radius, 0, 6);
     tcase_add_loop_test(tests, drawing_dilates_and_masking_fills, 0, 6);
 }
