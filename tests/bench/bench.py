@@ -217,17 +217,21 @@ class Bench(ExitStack):
             details["note"] = "; ".join(filter(None, [f"kernel {duration(ours.ms['kernel'])}", details.get("note")]))
         return self.row(ours.job.op, time, ours.ms[time], moved=(len(ours.job.body), ours.result_bytes), **details)
 
-    def beside_peers(self, row: Row, ours: Timing, peers: Sequence[Peer] | None = None) -> None:
+    def wanted_peers(self, case: Case, peers: Sequence[Peer] = ()) -> dict[str, Peer]:
+        """By the subject of their remarks."""
+        usable = [peer for peer in peers or case.peers if self.on_gpu or peer.where != "gpu"]
+        return {f"{peer.name.partition(',')[0]} on {case}": peer for peer in usable if self.wants(peer.name)}
+
+    def beside_peers(self, row: Row, ours: Timing, peers: Sequence[Peer] = ()) -> None:
         """By default the case's. A peer's time counts only if its result is ours."""
-        for peer in self.case.peers if peers is None else peers:
-            if self.wants(peer.name) and (self.on_gpu or peer.where != "gpu"):
-                with self.attempt(f"{peer.name.partition(',')[0]} on {self.case}"):
-                    found = peer.find(str(self.case))
-                    if not peer.agrees(ours, found.result):
-                        raise AssertionError("the results differ")
-                    self.add(row, peer.name, found.ms, peer.where)
-                    if found.memory:
-                        self.add(row, f"{peer.name}'s memory", found.memory)
+        for subject, peer in self.wanted_peers(self.case, peers).items():
+            with self.attempt(subject):
+                found = peer.find(str(self.case))
+                if not peer.agrees(ours, found.result):
+                    raise AssertionError("the results differ")
+                self.add(row, peer.name, found.ms, peer.where)
+                if found.memory:
+                    self.add(row, f"{peer.name}'s memory", found.memory)
 
     def beside_cpu(self, row: Row, ours: Timing, agree: Callable[[Timing, Timing], bool] | None = None) -> None:
         if self.on_gpu and self.wants("cpu"):

@@ -53,5 +53,5 @@ def many_clients(bench: Bench) -> None:
 CASES = [
     Case("field-512", upload, ["field-512"], title="field-512 as npy"),
     Case("small", one_client, title="64², one client"),
-    Case("small", many_clients, title=f"64², {CLIENTS} clients for {HELD_SECONDS:g} s"),
+    Case("held", many_clients, title=f"64², {CLIENTS} clients for {HELD_SECONDS:g} s"),
 ]

@@ -3,6 +3,7 @@
 import multiprocessing
 import multiprocessing.connection
 import os
+import signal
 import statistics
 import time
 from collections.abc import Callable
@@ -114,6 +115,8 @@ def on_own_cores(chores: list[Callable[[], object]]) -> None:
     """Each in a process of its own, in order, as cores come free."""
 
     def pinned(core: int, chore: Callable[[], object]) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, signal.SIG_DFL)  # a handler would wait for the peer's C code to return
         os.sched_setaffinity(0, {core})
         chore()
 

@@ -84,18 +84,16 @@ def prepare(bench: Bench, cases: list[Case]) -> None:
 
     chores: dict[str, Callable[[], object]] = {name: partial(case.make, name) for case in cases for name in case.inputs}
     for case in cases:
-        slow = [peer for peer in case.peers if peer.where == "core" and bench.wants(peer.name)]
-        chores |= {f"{peer.name} on {case}": partial(peer.keep, str(case)) for peer in slow}
+        peers = bench.wanted_peers(case).items()
+        chores |= {subject: partial(peer.keep, str(case)) for subject, peer in peers if peer.where == "core"}
     on_own_cores([partial(report, *chore) for chore in chores.items()])
 
 
-def measure(bench: Bench, cases: list[Case]) -> None:
-    for case in cases:
-        if str(case) not in bench.log.kinds["remark"]:
-            bench.log.put("remark", str(case), "did not run")
-    bench.measure_limits()
-    for case in cases:
-        bench.run(case)
+def expect(bench: Bench, cases: list[Case]) -> None:
+    """So that the table owns up to whatever is left undone."""
+    for subject in [subject for case in cases for subject in (str(case), *bench.wanted_peers(case))]:
+        if subject not in bench.log.kinds["remark"]:
+            bench.log.put("remark", subject, "did not run")
 
 
 def main() -> int:
@@ -111,11 +109,14 @@ def main() -> int:
     steps, log, status = arguments.step or STEPS, Log(arguments.log), 1
     with suppress(KeyboardInterrupt), Bench(arguments.backend, partial(is_wanted, arguments), log) as bench:
         if not (cases := chosen_cases(bench, arguments)):
-            sys.exit("no input of those suites has such a name")
+            sys.exit("there is nothing to run: --only names no input of a suite that loads")
+        expect(bench, cases)
         if "prepare" in steps:
             prepare(bench, cases)
         if "measure" in steps:
-            measure(bench, cases)
+            bench.measure_limits()
+            for case in cases:
+                bench.run(case)
         status = int(bench.failed)
     if "table" in steps:
         print(table.render(log))
