@@ -2,6 +2,7 @@
 
 import http.client
 import statistics
+import subprocess
 import time
 import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,9 @@ from table import number
 CLIENTS = 8
 TURNS = 5
 TURN_SECONDS = 0.3
-ONE_STREAM, BUSIER = "`--streams 1`", "the link's or the GPU's time"
+ONE_STREAM = "`--streams 1`"
+FULL = Aim("within", 10, text="the GPU or its link 90% busy", figure="idle")
+GPU_BUSY = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
 MIX: list[tuple[str, str, dict[str, object]]] = [
     ("ecc", "field-256", {}),
     ("cubical", "field-4k", {"top": 1000}),
@@ -39,10 +42,10 @@ def send_jobs(port: int, targets: list[str], end: float, first: int) -> int:
     return done
 
 
-def ms_per_job(daemon: Daemon, targets: list[str]) -> float:
+def ms_per_job(daemon: Daemon, targets: list[str], seconds: float = TURN_SECONDS) -> float:
     with ThreadPoolExecutor(CLIENTS) as pool:
         began = time.perf_counter()
-        done = sum(pool.map(partial(send_jobs, daemon.port, targets, began + TURN_SECONDS), range(CLIENTS)))
+        done = sum(pool.map(partial(send_jobs, daemon.port, targets, began + seconds), range(CLIENTS)))
         return 1000 * (time.perf_counter() - began) / done
 
 
@@ -54,19 +57,30 @@ def stored_mix(daemon: Daemon) -> list[str]:
     ]
 
 
+def busy_percent(daemon: Daemon, targets: list[str], link_rate: float) -> float:
+    """Of the GPU or of its link, whichever is more. The driver tells the first for the last second at most."""
+    with ThreadPoolExecutor() as pool:
+        each = pool.submit(ms_per_job, daemon, targets, 1.5)
+        time.sleep(1.1)
+        running = max(map(float, subprocess.check_output(GPU_BUSY).split()))
+    copy = statistics.mean(workloads.path(name).stat().st_size for _, name, _ in MIX) / link_rate
+    return max(running, 100 * copy / each.result())
+
+
 def measure(bench: Bench) -> None:
     daemons = [bench.daemon("--streams", 1), bench.daemon()]
     targets = list(map(stored_mix, daemons))
     # The two take turns, so that a stall of the machine cannot pass for a difference. The first turn warms up.
     turns = [list(map(ms_per_job, daemons, targets)) for _ in range(1 + TURNS)][1:]
     one, four = (statistics.median(times) for times in zip(*turns, strict=True))
-    target, goal = Aim("faster", 1.5, ONE_STREAM), Aim("times", 1.1, BUSIER)
-    row = bench.row("mixed", "each job", four, note=f"{number(1000 / four)} a second", targets=[target], goals=[goal])
+    gpu, note = bench.log.kinds["machine"].get("gpu"), f"{number(1000 / four)} a second"
+    if gpu:
+        busy = busy_percent(daemons[1], targets[1], gpu["up"])
+        note += f"; {busy:.0f}% busy"
+    row = bench.row("mixed", "each job", four, note=note, targets=[Aim("faster", 1.5, ONE_STREAM)], goals=[FULL])
     bench.add(row, ONE_STREAM, one, "cores")
-    if gpu := bench.log.kinds["machine"].get("gpu"):
-        link = statistics.mean(workloads.path(name).stat().st_size for _, name, _ in MIX) / gpu["up"]
-        alone = [daemons[0].request("POST", target).json()["timings_ms"] for target in targets[0]]
-        bench.add(row, BUSIER, max(link, statistics.mean(times.get("kernel", 0) for times in alone)))
+    if gpu:
+        bench.add(row, FULL.figure, 100 - busy)
     daemons[0].stop()
 
 

@@ -20,7 +20,7 @@ from table import size
 
 RIPSER_PLUS_PLUS_START_MS = 300
 GPU_SAMPLER = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits", "-lms", "50"]
-HALF_THE_MEMORY = Aim("times", 0.5, "Ripser++'s memory", "half its memory", "memory")
+HALF_THE_MEMORY = Aim("times", 0.5, "Ripser++'s memory", "half Ripser++'s memory", "memory")
 
 
 @dataclass

@@ -48,7 +48,7 @@ SHIFTLESS = ["contrast", "joint_entropy", "joint_maximum", "cluster_prominence"]
 TILE = 256
 MIDDLE = 512 // workloads.SHRINK  # of field-1k
 SAMPLED_RADIUS, SAMPLED_LABELS = 24, 200
-USUAL_WINDOW = "field-1k, window 15, 32 levels"
+USUAL_WINDOW, FIRST_ROW = "field-1k, window 15, 32 levels", "the first `texture` row"
 
 
 def binned(image: np.ndarray, levels: int) -> np.ndarray:
@@ -130,10 +130,10 @@ def same_regions(ours: Timing, theirs: np.ndarray) -> bool:
 def windows(window: int, levels: int, most_times: int, bench: Bench) -> None:
     ours = bench.time(Job("texture", workloads.path("field-1k"), per="pixel", window=window, levels=levels))
     is_usual = bench.case.title == USUAL_WINDOW
-    targets = [Aim("within", 50)] if is_usual else [Aim("times", most_times, "the first")] if most_times else []
+    targets = [Aim("within", 50)] if is_usual else [Aim("times", most_times, FIRST_ROW)] if most_times else []
     row = bench.job_row(ours, "kernel", targets=targets, goals=[Aim("within", 10)] if is_usual else [])
     if usual := bench.log.row("texture", USUAL_WINDOW, row.time):
-        bench.add(row, "the first", usual.figures[OURS])
+        bench.add(row, FIRST_ROW, usual.figures[OURS])
     bench.beside_peers(row, ours)
     if is_usual:
         bench.beside_cpu(row, ours)

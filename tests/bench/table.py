@@ -29,24 +29,28 @@ def lead(theirs: float, ours: float) -> str:
     return f"{number(theirs / ours)}×" if theirs >= ours else f"**{number(theirs / ours)}×**"
 
 
-def verdict(aim: Aim, figures: dict[str, float], shown: str) -> str:
-    """With what was reached, unless the row shows it already."""
+def verdict(aim: Aim, row: Row) -> str:
+    """A lead over a peer must hold over the fastest. What was reached is added, unless the row shows it already."""
+    figures, over_peers = row.figures, aim.kind == "faster" and aim.of in row.peers
     wording = {
         "within": duration(aim.bound),
-        "faster": f"{aim.bound:g}× {aim.of}",
+        "faster": f"{aim.bound:g}× {'the peer' if over_peers else aim.of}",
         "times": f"within {aim.bound:g}× of {aim.of}",
         "plus": f"{aim.of} + {duration(aim.bound)}",
     }
     text = aim.text or wording[aim.kind]
     if aim.figure not in figures or (aim.of and aim.of not in figures):
         return f"{text}: not measured"
-    ours, other = figures[aim.figure], figures.get(aim.of, 1)
+    ours, named = figures[aim.figure], figures.get(aim.of, 1)
+    other = min(figures[peer] for peer in row.peers) if over_peers else named
     reached = {"within": ours, "faster": other / ours, "times": ours / other, "plus": ours - other}[aim.kind]
     met = reached >= aim.bound if aim.kind == "faster" else reached <= aim.bound
     text += ": met" if met else ": **missed**"
     if aim.kind == "plus":
         return f"{text} ({duration(reached)})"
-    return text if aim.of in ("", shown, FLOOR) else f"{text} ({number(reached)}×)"
+    if over_peers:
+        return text if met or named == other else f"{text} ({number(named / ours)}× {aim.of})"
+    return text if aim.of in ("", FLOOR) else f"{text} ({number(reached)}×)"
 
 
 def cells(row: Row) -> list[str]:
@@ -63,7 +67,7 @@ def cells(row: Row) -> list[str]:
         peer and lead(figures[peer], figures[OURS]),
         on_cpu + (on_cpu and cpu_peer and f", {lead(figures[cpu_peer], figures[CPU])} {cpu_peer}"),
         row.floor and f"{number(figures[OURS] / figures[FLOOR])}× {row.floor}",
-        *("; ".join(verdict(aim, figures, peer) for aim in aims) for aims in (row.targets, row.goals)),
+        *("; ".join(verdict(aim, row) for aim in aims) for aims in (row.targets, row.goals)),
     ]
 
 
