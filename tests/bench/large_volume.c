@@ -4,10 +4,9 @@
  *
  * The volume is a lattice of solid cubes between background walls, so each voxel's answers follow from its position. */
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "core/portable.h"
+#include "program.h"
 #include "topo/distance.h"
 #include "topo/ecc.h"
 #include "topo/label.h"
@@ -129,28 +128,22 @@ static topo_status check_all(topo_run *run, topo_grid grid) {
     return check_map(run, &nearest, NEAREST);
 }
 
-int main(int argc, char **argv) {
+static topo_status check_and_report(topo_run *run, char **sides) {
     topo_grid grid = {1627, 1631, 1632};
-    if (argc == 5)
-        grid = (topo_grid){strtoll(argv[2], NULL, 10), strtoll(argv[3], NULL, 10), strtoll(argv[4], NULL, 10)};
-    if ((argc != 2 && argc != 5) || (strcmp(argv[1], "cuda") != 0 && strcmp(argv[1], "cpu") != 0) ||
-        topo_min(grid.nz, topo_min(grid.ny, grid.nx)) < 2 ||
-        topo_shape_count(3, (int64_t[]){grid.nz, grid.ny, grid.nx}) < 0) {
-        fprintf(stderr, "usage: %s cuda|cpu [NZ NY NX], with sides of 2 or more\n", argv[0]);
-        return 2;
-    }
-    char why[TOPO_MESSAGE_SIZE] = "there is no memory left";
-    topo_device *device;
-    const topo_device_options options = {.backend = strcmp(argv[1], "cuda") == 0 ? TOPO_CUDA : TOPO_CPU};
-    topo_run *run = topo_device_open(&options, &device, why) == TOPO_OK ? topo_run_create(device) : NULL;
-    if (!run) {
-        fprintf(stderr, "%s\n", why);
-        return 1;
-    }
-    const topo_status status = check_all(run, grid);
-    printf("%" PRId64 " voxels on %s: %s; peak %.1f GiB\n", grid.nz * grid.ny * grid.nx, topo_run_facts(run)->name,
-           status == TOPO_OK ? "all right" : topo_run_message(run), (double)topo_run_peak(run, TOPO_DEVICE) / 0x1p30);
-    topo_run_destroy(run);
-    topo_device_close(device);
-    return status != TOPO_OK;
+    if (sides[0])
+        grid = (topo_grid){strtoll(sides[0], NULL, 10), strtoll(sides[1], NULL, 10), strtoll(sides[2], NULL, 10)};
+    const int64_t voxels = topo_shape_count(3, (int64_t[]){grid.nz, grid.ny, grid.nx});
+    if (topo_min(grid.nz, topo_min(grid.ny, grid.nx)) < 2 || voxels < 0)
+        return topo_fail(run, TOPO_INVALID, "the sides must be 2 or more, and their product must fit 64 bits");
+    TOPO_TRY(check_all(run, grid));
+    printf("%" PRId64 " voxels on %s: all right; peak %.1f GiB\n", voxels, topo_run_facts(run)->name,
+           (double)topo_run_peak(run, TOPO_DEVICE) / 0x1p30);
+    return TOPO_OK;
+}
+
+int main(int argc, char **argv) {
+    if ((argc == 2 || argc == 5) && (strcmp(argv[1], "cuda") == 0 || strcmp(argv[1], "cpu") == 0))
+        return run_program(strcmp(argv[1], "cuda") == 0 ? TOPO_CUDA : TOPO_CPU, check_and_report, argv + 2);
+    fputs("usage: bench-large_volume cuda|cpu [NZ NY NX]\n", stderr);
+    return 2;
 }

@@ -15,13 +15,17 @@ CORES = len(os.sched_getaffinity(0))
 LOOPBACK_BYTES = 2**27 // workloads.SHRINK
 
 
-def program(name: str, *arguments: object) -> dict[str, Any]:
-    """What bench-NAME prints."""
+def built(name: str) -> Path:
     if not (file := BUILD / f"tests/bench-{name}").exists():
         raise workloads.Absent(f"needs {file.name} to be built")
-    ended = subprocess.run([file, *map(str, arguments)], capture_output=True, text=True)
+    return file
+
+
+def program(name: str, *arguments: object) -> dict[str, Any]:
+    """What bench-NAME prints."""
+    ended = subprocess.run([built(name), *map(str, arguments)], capture_output=True, text=True)
     if ended.returncode:
-        raise RuntimeError(f"{file.name}: {ended.stderr.strip()}")
+        raise RuntimeError(f"bench-{name}: {ended.stderr.strip()}")
     return json.loads(ended.stdout)
 
 
@@ -33,7 +37,7 @@ def post(port: int, file: Path, target: str = "/v1/ecc", clients: int = 1, secon
 def discarding_ms(file: Path, seconds: float = 0.7) -> float:
     """The request to a server that throws it away."""
     port = unused_port()
-    with subprocess.Popen([BUILD / "tests/bench-load", "discard", str(port)], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([built("load"), "discard", str(port)], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout and server.stdout.readline()
             return post(port, file, seconds=seconds)["median"]
