@@ -85,9 +85,9 @@ topo_status result_to_host(job *job) {
     for (size_t i = 0; job->outputs && i < result_capacity(job); i++) {
         result_output *output = &job->outputs[i];
         if (output->added && output->spec->kind == OUTPUT_ARRAY)
-            topo_array_to_host(job->run, &output->array);
+            topo_array_start_to_host(job->run, &output->array);
         for (int column = 0; column < output->column_count; column++)
-            topo_array_to_host(job->run, &output->columns[column].cells);
+            topo_array_start_to_host(job->run, &output->columns[column].cells);
     }
-    return topo_run_status(job->run);
+    return topo_wait(job->run);
 }

@@ -85,13 +85,19 @@ topo_status topo_array_to_device(topo_run *run, topo_array *array) {
     return topo_run_status(run);
 }
 
-topo_status topo_array_to_host(topo_run *run, topo_array *array) {
+topo_status topo_array_start_to_host(topo_run *run, topo_array *array) {
     if (topo_on_gpu(run) && array->space == TOPO_DEVICE) {
         const void *from = array->data;
         TOPO_TRY(topo_array_alloc(run, TOPO_PINNED, array->dtype, array->ndim, array->shape, array));
-        TOPO_TRY(topo_download(run, array->data, from, topo_array_bytes(array)));
+        TOPO_TRY(topo_start_download(run, array->data, from, topo_array_bytes(array)));
     }
     if (array->space == TOPO_DEVICE)
         array->space = TOPO_HOST;
     return topo_run_status(run);
+}
+
+topo_status topo_array_to_host(topo_run *run, topo_array *array) {
+    const bool moves = array->space == TOPO_DEVICE;
+    topo_array_start_to_host(run, array);
+    return moves ? topo_wait(run) : topo_run_status(run);
 }

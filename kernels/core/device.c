@@ -19,6 +19,7 @@ topo_status topo_device_open(const topo_device_options *options, topo_device **d
         return TOPO_NO_MEMORY;
     }
     topo_device_facts *facts = &opened->facts;
+    opened->separate_blocks = options->separate_blocks;
     facts->backend = options->backend;
     facts->threads = options->threads ? options->threads : omp_get_max_threads();
     facts->host_budget = options->host_budget ? options->host_budget : usable_ram() / 2;

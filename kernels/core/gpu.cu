@@ -1,32 +1,15 @@
 /* The CUDA side of devices and runs: one context and memory pool a device, and a few streams a run. */
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 
-#include "core/gpu.h"
-#include "core/launch.cuh"
+#include "core/gpu_state.cuh"
 
-/* The driver copies pageable memory on one thread. From this size on, all cores and our own buffers are faster. */
-constexpr size_t LEAST_STAGED = size_t{2} << 20;
-constexpr size_t STAGE_SIZE = size_t{8} << 20;
-constexpr int STAGES = 2;
 constexpr size_t DEFAULT_SHARED_LIMIT = size_t{48} << 10;
-
-struct gpu_device {
-    int index;
-    cudaMemPool_t pool;
-    void *registered[8];
-    int registered_count;
-};
-
-struct gpu_run {
-    cudaStream_t lanes[TOPO_LANES];
-    bool lane_busy[TOPO_LANES]; /* it has been given work since it was last waited for */
-    char *staging;
-    cudaEvent_t stage_free[STAGES];
-    int next_stage;
-    cudaEvent_t uploaded; /* after the last large copy from pinned memory */
-};
+constexpr size_t SCRATCH_SIZE = size_t{8} << 20, LARGEST_FROM_SCRATCH = size_t{1} << 20;
+constexpr size_t POOL_ALIGNMENT = 256;
+constexpr size_t LEAST_REGISTERED = size_t{4} << 20;
 
 cudaStream_t topo_stream(topo_run *run) {
     run->gpu->lane_busy[run->lane] = true;
@@ -120,13 +103,6 @@ topo_status topo_gpu_open(topo_device *device, int index, char why[TOPO_MESSAGE_
     return TOPO_OK;
 }
 
-/* For calls whose failure the caller can do without; it must not be mistaken for a later launch's. */
-static bool succeeded(cudaError_t error) {
-    if (error != cudaSuccess)
-        cudaGetLastError();
-    return error == cudaSuccess;
-}
-
 static void close_device(topo_device *device) {
     for (int i = 0; i < device->gpu->registered_count; i++)
         succeeded(cudaHostUnregister(device->gpu->registered[i]));
@@ -149,13 +125,25 @@ static bool pin(topo_device *device, void *memory, size_t size) {
     return true;
 }
 
-static void *alloc_pinned(topo_device *device, size_t size) {
+/* For a large block, cudaMallocHost takes six times as long as locking huge pages that all cores have touched. */
+static void *alloc_pinned(topo_run *run, size_t size) {
     void *block = nullptr;
-    return succeeded(cudaSetDevice(device->gpu->index)) && succeeded(cudaMallocHost(&block, size)) ? block : nullptr;
+    if (size < LEAST_REGISTERED)
+        return succeeded(cudaMallocHost(&block, size)) ? block : nullptr;
+    if (!(block = topo_alloc_pageable(size)))
+        return nullptr;
+    topo_fill_on_threads(run, block, 0, size);
+    if (succeeded(cudaHostRegister(block, size, cudaHostRegisterDefault)))
+        return block;
+    free(block);
+    return nullptr;
 }
 
-static void free_pinned(void *block) {
-    succeeded(cudaFreeHost(block));
+static void free_pinned(topo_device *device, void *block, size_t size) {
+    succeeded(cudaSetDevice(device->gpu->index));
+    succeeded(size < LEAST_REGISTERED ? cudaFreeHost(block) : cudaHostUnregister(block));
+    if (size >= LEAST_REGISTERED)
+        free(block);
 }
 
 static bool create_run(topo_run *run) {
@@ -165,12 +153,13 @@ static bool create_run(topo_run *run) {
         good = succeeded(cudaStreamCreateWithFlags(&gpu->lanes[lane], cudaStreamNonBlocking));
     for (int stage = 0; good && stage < STAGES; stage++)
         good = succeeded(cudaEventCreateWithFlags(&gpu->stage_free[stage], cudaEventDisableTiming));
-    good = good && succeeded(cudaEventCreateWithFlags(&gpu->uploaded, cudaEventDisableTiming));
-    uint32_t *cancelled = good ? static_cast<uint32_t *>(alloc_pinned(run->device, sizeof *cancelled)) : nullptr;
-    if (!cancelled)
+    good = good && succeeded(cudaEventCreateWithFlags(&gpu->uploaded, cudaEventDisableTiming)) &&
+           (run->device->separate_blocks || succeeded(cudaMalloc(&gpu->scratch, SCRATCH_SIZE))) &&
+           succeeded(cudaMallocHost(&gpu->mailbox, sizeof *gpu->mailbox));
+    if (!good)
         return false;
-    *cancelled = 0;
-    run->cancelled = cancelled;
+    gpu->mailbox->cancelled = 0;
+    run->cancelled = &gpu->mailbox->cancelled;
     return true;
 }
 
@@ -184,23 +173,47 @@ static void destroy_run(topo_run *run) {
     if (run->gpu->uploaded)
         succeeded(cudaEventDestroy(run->gpu->uploaded));
     if (run->gpu->staging)
-        free_pinned(run->gpu->staging);
-    if (run->cancelled != &run->unpinned_cancelled)
-        free_pinned(run->cancelled);
+        free_pinned(run->device, run->gpu->staging, STAGES * STAGE_SIZE);
+    succeeded(cudaFreeHost(run->gpu->mailbox));
+    succeeded(cudaFree(run->gpu->scratch));
     delete run->gpu;
 }
 
+/* The pool's lock lets all threads together do only some 50,000 small jobs a second. So small blocks are cut from the
+ * run's own scratch, which starts anew once all are freed and no lane can still be using them. */
+static void *cut_from_scratch(gpu_run *gpu, size_t size) {
+    if (gpu->scratch_blocks == 0 && std::count(gpu->lane_busy, gpu->lane_busy + TOPO_LANES, true) == 0)
+        gpu->scratch_used = 0;
+    if (!gpu->scratch || size > LARGEST_FROM_SCRATCH || gpu->scratch_used + size > SCRATCH_SIZE)
+        return nullptr;
+    void *block = gpu->scratch + gpu->scratch_used;
+    gpu->scratch_used += topo_ceil_div(size, POOL_ALIGNMENT) * POOL_ALIGNMENT;
+    gpu->scratch_blocks++;
+    return block;
+}
+
 static void *alloc_device(topo_run *run, size_t size) {
-    void *block = nullptr;
+    void *block = cut_from_scratch(run->gpu, size);
+    if (block)
+        return block;
     const cudaError_t error = cudaMallocFromPoolAsync(&block, size, run->device->gpu->pool, topo_stream(run));
-    if (!succeeded(error) && error != cudaErrorMemoryAllocation)
+    if (succeeded(error))
+        return block;
+    if (error ==
+        cudaErrorMemoryAllocation) /* The pool keeps all that it took in trying, which may be the whole card. */
+        succeeded(cudaMemPoolTrimTo(run->device->gpu->pool, 0));
+    else
         topo_check_cuda(run, error, "allocation");
-    return error == cudaSuccess ? block : nullptr;
+    return nullptr;
 }
 
 /* Nobody need wait for this, so it leaves an idle lane idle. */
 static void free_device(topo_run *run, void *block) {
-    topo_check_cuda(run, cudaFreeAsync(block, run->gpu->lanes[run->lane]), "freeing");
+    gpu_run *gpu = run->gpu;
+    if (reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(gpu->scratch) < gpu->scratch_used)
+        gpu->scratch_blocks--;
+    else
+        topo_check_cuda(run, cudaFreeAsync(block, gpu->lanes[run->lane]), "freeing");
 }
 
 /* Waits even if the run has failed, because its memory is about to be reused. */
@@ -214,74 +227,6 @@ static topo_status wait_for_lanes(topo_run *run, bool all_lanes) {
     return topo_run_status(run);
 }
 
-static bool is_better_staged(topo_run *run, const void *host, size_t size) {
-    cudaPointerAttributes attributes;
-    if (size < LEAST_STAGED ||
-        (succeeded(cudaPointerGetAttributes(&attributes, host)) && attributes.type == cudaMemoryTypeHost))
-        return false;
-    if (!run->gpu->staging)
-        run->gpu->staging = static_cast<char *>(alloc_pinned(run->device, STAGES * STAGE_SIZE));
-    return run->gpu->staging != nullptr;
-}
-
-/* Large copies take turns. Side by side they would share the link and all end late, with no kernel to overlap. */
-static topo_status upload_directly(topo_run *run, void *to, const void *from, size_t size) {
-    if (size >= LEAST_STAGED)
-        TOPO_CUDA_TRY(run, cudaStreamWaitEvent(topo_stream(run), run->gpu->uploaded, 0));
-    TOPO_CUDA_TRY(run, cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, topo_stream(run)));
-    if (size >= LEAST_STAGED)
-        TOPO_CUDA_TRY(run, cudaEventRecord(run->gpu->uploaded, topo_stream(run)));
-    return TOPO_OK;
-}
-
-static topo_status upload(topo_run *run, void *to, const void *from, size_t size) {
-    if (!is_better_staged(run, from, size))
-        return upload_directly(run, to, from, size);
-    gpu_run *gpu = run->gpu;
-    for (size_t at = 0; at < size; at += STAGE_SIZE) {
-        const int stage = gpu->next_stage = (gpu->next_stage + 1) % STAGES;
-        const size_t piece = std::min(STAGE_SIZE, size - at);
-        char *buffer = gpu->staging + stage * STAGE_SIZE;
-        if (topo_cancelled(run)) /* A mapped file comes at the speed of its disk. */
-            return topo_stage(run, "upload", 0);
-        TOPO_CUDA_TRY(run, cudaEventSynchronize(gpu->stage_free[stage]));
-        topo_copy_on_threads(run, buffer, static_cast<const char *>(from) + at, piece);
-        TOPO_CUDA_TRY(run, cudaMemcpyAsync(static_cast<char *>(to) + at, buffer, piece, cudaMemcpyHostToDevice,
-                                           topo_stream(run)));
-        TOPO_CUDA_TRY(run, cudaEventRecord(gpu->stage_free[stage], topo_stream(run)));
-    }
-    return TOPO_OK;
-}
-
-static topo_status download(topo_run *run, void *to, const void *from, size_t size) {
-    if (!is_better_staged(run, to, size)) {
-        TOPO_CUDA_TRY(run, cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, topo_stream(run)));
-        return topo_wait(run);
-    }
-    gpu_run *gpu = run->gpu;
-    const size_t pieces = (size + STAGE_SIZE - 1) / STAGE_SIZE;
-    /* Each turn asks for one piece, and unloads the one before it. */
-    for (size_t turn = 0; turn <= pieces; turn++) {
-        if (topo_cancelled(run))
-            return topo_stage(run, "download", 0);
-        if (turn < pieces) {
-            const size_t at = turn * STAGE_SIZE, stage = turn % STAGES;
-            TOPO_CUDA_TRY(run, cudaEventSynchronize(gpu->stage_free[stage]));
-            TOPO_CUDA_TRY(run,
-                          cudaMemcpyAsync(gpu->staging + stage * STAGE_SIZE, static_cast<const char *>(from) + at,
-                                          std::min(STAGE_SIZE, size - at), cudaMemcpyDeviceToHost, topo_stream(run)));
-            TOPO_CUDA_TRY(run, cudaEventRecord(gpu->stage_free[stage], topo_stream(run)));
-        }
-        if (turn > 0) {
-            const size_t at = (turn - 1) * STAGE_SIZE, stage = (turn - 1) % STAGES;
-            TOPO_CUDA_TRY(run, cudaEventSynchronize(gpu->stage_free[stage]));
-            topo_copy_on_threads(run, static_cast<char *>(to) + at, gpu->staging + stage * STAGE_SIZE,
-                                 std::min(STAGE_SIZE, size - at));
-        }
-    }
-    return TOPO_OK;
-}
-
 static topo_status copy(topo_run *run, void *to, const void *from, size_t size) {
     return topo_check_cuda(run, cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, topo_stream(run)), "a copy");
 }
@@ -290,6 +235,7 @@ static topo_status fill(topo_run *run, void *to, int byte, size_t size) {
     return topo_check_cuda(run, cudaMemsetAsync(to, byte, size, topo_stream(run)), "a fill");
 }
 
-const gpu_functions topo_gpu = {close_device, trim,        pin,          alloc_pinned, free_pinned,
-                                create_run,   destroy_run, alloc_device, free_device,  wait_for_lanes,
-                                upload,       download,    copy,         fill};
+const gpu_functions topo_gpu = {
+    close_device, trim,         pin,         alloc_pinned,   free_pinned,     create_run,
+    destroy_run,  alloc_device, free_device, wait_for_lanes, topo_gpu_upload, topo_gpu_download,
+    copy,         fill};

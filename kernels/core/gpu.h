@@ -12,8 +12,8 @@ typedef struct {
     void (*close)(topo_device *device);
     void (*trim)(topo_device *device);
     bool (*pin)(topo_device *device, void *memory, size_t size);
-    void *(*alloc_pinned)(topo_device *device, size_t size);
-    void (*free_pinned)(void *block);
+    void *(*alloc_pinned)(topo_run *run, size_t size);
+    void (*free_pinned)(topo_device *device, void *block, size_t size);
 
     bool (*create_run)(topo_run *run);
     void (*destroy_run)(topo_run *run);
@@ -21,7 +21,7 @@ typedef struct {
     void (*free)(topo_run *run, void *block);
     topo_status (*wait)(topo_run *run, bool all_lanes);
     topo_status (*upload)(topo_run *run, void *to, const void *from, size_t size);
-    topo_status (*download)(topo_run *run, void *to, const void *from, size_t size);
+    topo_status (*download)(topo_run *run, void *to, const void *from, size_t size); /* done once the lane is */
     topo_status (*copy)(topo_run *run, void *to, const void *from, size_t size);
     topo_status (*fill)(topo_run *run, void *to, int byte, size_t size);
 } gpu_functions;

@@ -1,5 +1,4 @@
 /* Allocation under the budgets that all of a device's runs share. */
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,6 @@
 #define OVERREAD 16
 #define HUGE_PAGE ((size_t)2 << 20)
 #define LARGEST_PINNED ((size_t)1 << 30)
-#define PINNED_CACHE_BYTES ((size_t)2 << 30)
 
 static bool counts_on_host(const topo_run *run, topo_space space) {
     return space != TOPO_DEVICE || !run->gpu;
@@ -95,68 +93,7 @@ static void refund(topo_run *run, topo_space space, size_t size) {
     pthread_mutex_unlock(&device->lock);
 }
 
-/* Four sizes to each doubling, so that a cached block serves similar requests and wastes a fifth at most. */
-static size_t pinned_size_class(size_t size) {
-    size_t step = 16384;
-    while (step * 8 < size)
-        step *= 2;
-    return (size + step - 1) / step * step;
-}
-
-static void *uncache(topo_device *device, int slot) {
-    void *data = device->pinned[slot].data;
-    device->pinned_count--;
-    memmove(&device->pinned[slot], &device->pinned[slot + 1],
-            (size_t)(device->pinned_count - slot) * sizeof(cached_block));
-    return data;
-}
-
-static void *take_pinned(topo_device *device, size_t size) {
-    void *data = NULL;
-    pthread_mutex_lock(&device->lock);
-    for (int slot = device->pinned_count - 1; slot >= 0 && !data; slot--)
-        if (device->pinned[slot].size == size)
-            data = uncache(device, slot);
-    pthread_mutex_unlock(&device->lock);
-    return data ? data : topo_gpu.alloc_pinned(device, size);
-}
-
-/* Frees the oldest cached blocks until the rest are within these limits. */
-static void shrink_pinned_cache(topo_device *device, int slots, size_t bytes) {
-    for (;;) {
-        pthread_mutex_lock(&device->lock);
-        size_t cached = 0;
-        for (int slot = 0; slot < device->pinned_count; slot++)
-            cached += device->pinned[slot].size;
-        void *oldest = device->pinned_count > slots || cached > bytes ? uncache(device, 0) : NULL;
-        pthread_mutex_unlock(&device->lock);
-        if (!oldest)
-            return;
-        topo_gpu.free_pinned(oldest);
-    }
-}
-
-static void return_pinned(topo_device *device, void *data, size_t size) {
-    pthread_mutex_lock(&device->lock);
-    const bool has_slot = device->pinned_count < PINNED_CACHE_SLOTS;
-    if (has_slot)
-        device->pinned[device->pinned_count++] = (cached_block){data, size};
-    pthread_mutex_unlock(&device->lock);
-    if (!has_slot)
-        topo_gpu.free_pinned(data);
-    const size_t share = device->facts.host_budget / 8;
-    shrink_pinned_cache(device, PINNED_CACHE_SLOTS - 8, share < PINNED_CACHE_BYTES ? share : PINNED_CACHE_BYTES);
-}
-
-void topo_device_trim(topo_device *device) {
-    if (device->gpu) {
-        shrink_pinned_cache(device, 0, 0);
-        topo_gpu.trim(device);
-    }
-    malloc_trim(0);
-}
-
-static void *alloc_pageable(size_t size) {
+void *topo_alloc_pageable(size_t size) {
     const bool large = size >= 2 * HUGE_PAGE;
     void *data;
     if (posix_memalign(&data, large ? HUGE_PAGE : 64, size) != 0)
@@ -173,16 +110,16 @@ static void acquire(topo_run *run, owned_block *block) {
         return;
     }
     if (run->gpu && block->space == TOPO_PINNED && block->size <= LARGEST_PINNED)
-        block->data = take_pinned(run->device, pinned_size_class(size));
+        block->data = topo_take_pinned(run, size);
     block->page_locked = block->data != NULL;
     if (!block->page_locked)
-        block->data = alloc_pageable(size);
+        block->data = topo_alloc_pageable(size);
 }
 
 static void give_back(topo_run *run, const owned_block *block) {
     if (block->page_locked) {
         topo_wait_all(run); /* A copy may still be reading it, and another run may take it at once. */
-        return_pinned(run->device, block->data, pinned_size_class(block->size + OVERREAD));
+        topo_return_pinned(run->device, block->data, block->size + OVERREAD);
     } else if (run->gpu && block->space == TOPO_DEVICE) {
         topo_gpu.free(run, block->data);
     } else {

@@ -51,17 +51,15 @@ topo_status radix_sort_cuda(topo_run *run, const topo_sort_job *job, void *spare
 
 template <typename Item> static topo_status scan(topo_run *run, Item *items, int64_t count, uint64_t *total) {
     /* The total is the last item before the scan plus the last after it. */
-    Item *ends = total ? static_cast<Item *>(topo_alloc(run, TOPO_DEVICE, 2, sizeof(Item))) : nullptr;
+    Item *ends = total ? static_cast<Item *>(topo_alloc(run, TOPO_PINNED, 2, sizeof(Item))) : nullptr;
     if (total)
-        TOPO_TRY(topo_copy(run, ends, items + count - 1, sizeof(Item)));
+        TOPO_TRY(topo_start_download(run, ends, items + count - 1, sizeof(Item)));
     TOPO_TRY(with_scratch(run, "exclusive sum", [&](void *scratch, size_t &size) {
         return cub::DeviceScan::ExclusiveSum(scratch, size, items, items, count, topo_stream(run));
     }));
     if (total) {
-        Item both[2];
-        TOPO_TRY(topo_copy(run, ends + 1, items + count - 1, sizeof(Item)));
-        TOPO_TRY(topo_download(run, both, ends, sizeof both));
-        *total = both[0] + both[1];
+        TOPO_TRY(topo_download(run, ends + 1, items + count - 1, sizeof(Item)));
+        *total = ends[0] + ends[1];
         topo_free(run, ends);
     }
     return TOPO_OK;

@@ -21,7 +21,8 @@ typedef struct {
 struct topo_device {
     topo_device_facts facts;
     struct gpu_device *gpu; /* NULL on the CPU */
-    pthread_mutex_t lock;   /* guards all below */
+    bool separate_blocks;
+    pthread_mutex_t lock; /* guards all below */
     size_t device_used, host_used;
     cached_block pinned[PINNED_CACHE_SLOTS]; /* free blocks, oldest first */
     int pinned_count;
@@ -62,6 +63,9 @@ struct topo_run {
 };
 
 void topo_trace_add(topo_run *run, const char *name, int line, double milliseconds);
+void *topo_alloc_pageable(size_t size);
+void *topo_take_pinned(topo_run *run, size_t least);
+void topo_return_pinned(topo_device *device, void *data, size_t least);
 void topo_copy_on_threads(const topo_run *run, void *to, const void *from, size_t size);
 void topo_fill_on_threads(const topo_run *run, void *to, int byte, size_t size);
 

@@ -39,8 +39,13 @@ topo_status topo_upload(topo_run *run, void *to_device, const void *from_host, s
     return transfer(run, topo_gpu.upload, to_device, from_host, size);
 }
 
-topo_status topo_download(topo_run *run, void *to_host, const void *from_device, size_t size) {
+topo_status topo_start_download(topo_run *run, void *to_host, const void *from_device, size_t size) {
     return transfer(run, topo_gpu.download, to_host, from_device, size);
+}
+
+topo_status topo_download(topo_run *run, void *to_host, const void *from_device, size_t size) {
+    topo_start_download(run, to_host, from_device, size);
+    return topo_wait(run);
 }
 
 topo_status topo_copy(topo_run *run, void *to_device, const void *from_device, size_t size) {

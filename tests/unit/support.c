@@ -19,6 +19,7 @@ static topo_run *open_context(context *opened, size_t device_budget) {
     const topo_device_options options = {
         .backend = backend && strcmp(backend, "cuda") == 0 ? TOPO_CUDA : TOPO_CPU,
         .device_budget = device_budget,
+        .separate_blocks = device_budget == 0, /* so that both ways are tested */
     };
     char why[TOPO_MESSAGE_SIZE];
     ck_assert_msg(topo_device_open(&options, &opened->device, why) == TOPO_OK, "%s", why);

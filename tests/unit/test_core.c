@@ -111,12 +111,40 @@ START_TEST(any_box_of_a_source_reaches_either_space) {
 }
 END_TEST
 
-START_TEST(large_pageable_copies_arrive_whole) {
+START_TEST(copies_of_any_size_and_alignment_arrive_whole) {
+    static const int64_t sizes[] = {1, 4, 48, 65536, 65537, 3 << 20, 21600009};
     topo_run *run = test_run();
-    const topo_array sent = random_words(run, TOPO_U64, 2700001, UINT64_MAX), copy = device_copy(run, &sent);
-    void *returned = topo_alloc(run, TOPO_HOST, 1, topo_array_bytes(&sent));
-    assert_ok(run, topo_download(run, returned, copy.data, topo_array_bytes(&sent)));
-    ck_assert_int_eq(memcmp(returned, sent.data, topo_array_bytes(&sent)), 0);
+    const topo_space space = _i % 2 ? TOPO_PINNED : TOPO_HOST;
+    const size_t size = (size_t)sizes[_i / 2], offset = (size_t)random_below(2);
+    const topo_array noise = random_words(run, TOPO_U64, sizes[_i / 2] / 8 + 1, UINT64_MAX);
+    char *host = topo_alloc(run, space, 1, offset + size + 1), *device = topo_alloc(run, TOPO_DEVICE, 1, size);
+    assert_ok(run, topo_run_status(run));
+    memcpy(host + offset, noise.data, size);
+    topo_upload(run, device, host + offset, size);
+    assert_ok(run, topo_wait(run));
+    memset(host, 0, offset + size + 1);
+    assert_ok(run, topo_download(run, host + offset, device, size));
+    ck_assert_int_eq(memcmp(host + offset, noise.data, size), 0);
+    ck_assert_int_eq(host[offset + size], 0);
+}
+END_TEST
+
+START_TEST(blocks_keep_their_bytes_while_others_come_and_go) {
+    topo_run *run = test_run_with_budget(64 << 20);
+    topo_array blocks[4] = {0};
+    for (int turn = 0; turn < 200; turn++) {
+        const int slot = (int)random_below(4);
+        topo_array *block = &blocks[slot], read = *block;
+        assert_ok(run, topo_array_to_host(run, &read));
+        const uint8_t *bytes = read.data;
+        ck_assert(!bytes || (bytes[0] == slot && memcmp(bytes, bytes + 1, (size_t)read.shape[0] - 1) == 0));
+        topo_free(run, read.data);
+        topo_free(run, block->data);
+        *block = (topo_array){0};
+        const int64_t size = 1 + random_below(1 << random_below(22));
+        if (random_below(2) && topo_array_alloc(run, TOPO_DEVICE, TOPO_U8, 1, &size, block) == TOPO_OK)
+            topo_fill(run, block->data, slot, (size_t)size);
+    }
 }
 END_TEST
 
@@ -178,6 +206,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, sums_count_what_comes_before, 0, 2);
     tcase_add_loop_test(tests, keys_sort_as_values_do_and_bracket_any_number, 0, TOPO_DTYPE_COUNT);
     tcase_add_loop_test(tests, any_box_of_a_source_reaches_either_space, 0, 2);
-    tcase_add_test(tests, large_pageable_copies_arrive_whole);
+    tcase_add_loop_test(tests, copies_of_any_size_and_alignment_arrive_whole, 0, 14);
+    tcase_add_test(tests, blocks_keep_their_bytes_while_others_come_and_go);
     tcase_add_test(tests, the_budget_holds_and_a_reset_gives_everything_back);
 }

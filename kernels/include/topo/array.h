@@ -66,6 +66,9 @@ topo_array topo_vector(void *data, topo_dtype dtype, topo_space space, int64_t c
 topo_status topo_array_to_device(topo_run *run, topo_array *array);
 topo_status topo_array_to_host(topo_run *run, topo_array *array);
 
+/* Leaves topo_wait to the caller, so that several arrays share one. */
+topo_status topo_array_start_to_host(topo_run *run, topo_array *array);
+
 #ifdef __cplusplus
 }
 #endif

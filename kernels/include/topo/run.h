@@ -54,6 +54,7 @@ typedef struct {
     size_t device_budget; /* 0: 90% of the GPU's free memory, or the host budget on the CPU */
     size_t host_budget;   /* 0: half of RAM */
     int threads;          /* 0: every core */
+    bool separate_blocks; /* slower, but compute-sanitizer then sees where each small device block ends */
 } topo_device_options;
 
 typedef struct {
@@ -145,6 +146,8 @@ topo_status topo_wait_all(topo_run *run);
 topo_status topo_upload(topo_run *run, void *to_device, const void *from_host, size_t size);
 /* Returns when the bytes have arrived. */
 topo_status topo_download(topo_run *run, void *to_host, const void *from_device, size_t size);
+/* The same, but they have arrived only once the lane is waited for. */
+topo_status topo_start_download(topo_run *run, void *to_host, const void *from_device, size_t size);
 topo_status topo_copy(topo_run *run, void *to_device, const void *from_device, size_t size);
 topo_status topo_fill(topo_run *run, void *device, int byte, size_t size);
 
