@@ -80,6 +80,9 @@ void ecc_fill_levels_cpu(const topo_run *run, const ecc_tile *tile) {
         fill_piece(tile, piece_at(i, rows, width));
 }
 
+/* Without the pragma GCC does not trust `restrict` for 27 loads, and leaves the loop scalar. */
+#define FOR_INDEPENDENT(i, count) _Pragma("omp simd") for (int64_t i = 0; i < (count); i++)
+
 TOPO_VECTORISED static void find_changes(const ecc_tile *tile, row_piece piece, int *restrict changes) {
     const int64_t row = ecc_bordered_side(tile, 2), plane = row * ecc_bordered_side(tile, 1);
     const int64_t first = ecc_level_index(tile, piece.z, piece.y, piece.x);
@@ -88,11 +91,9 @@ TOPO_VECTORISED static void find_changes(const ecc_tile *tile, row_piece piece, 
     if (tile->level_size == (size)) {                                                                                  \
         const ecc_level##size *levels = (const ecc_level##size *)tile->levels + first;                                 \
         if (tile->is_3d)                                                                                               \
-            for (int64_t i = 0; i < piece.length; i++)                                                                 \
-                changes[i] = ecc_change##size(levels + i, row, plane, true, is_v);                                     \
-        else                                                                                                           \
-            for (int64_t i = 0; i < piece.length; i++)                                                                 \
-                changes[i] = ecc_change##size(levels + i, row, 0, false, is_v);                                        \
+            FOR_INDEPENDENT(i, piece.length)                                                                           \
+        changes[i] = ecc_change##size(levels + i, row, plane, true, is_v);                                             \
+        else FOR_INDEPENDENT(i, piece.length) changes[i] = ecc_change##size(levels + i, row, 0, false, is_v);          \
     }
     ECC_FOR_EACH_LEVEL_SIZE(FIND_CHANGES)
 }
