@@ -42,7 +42,8 @@ INLINED void read_places(const ecc_tile *tile, int64_t first, int64_t count, uin
         for (int64_t i = 0; i < count; i++)                                                                            \
             places[i] = topo_key_at(values, id, first + i) ^ scale.flip;                                               \
         for (int64_t i = 0; scale.binned && i < count; i++)                                                            \
-            places[i] = ecc_bin_of_value(&scale, places[i], (float)((const type *)values)[first + i]);                 \
+            places[i] = ecc_mend_guess(&scale, places[i],                                                              \
+                                       ecc_guess_bin(&scale, places[i], (float)((const type *)values)[first + i]));    \
         break;
         TOPO_FOR_EACH_DTYPE(READ_PLACES)
     }

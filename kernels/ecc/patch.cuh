@@ -98,9 +98,14 @@ template <typename Kind, int COUNT> struct column {
         }
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
-            const uint64_t place = keys[i] ^ tile.scale.flip;
-            levels[i] =
-                missing[i] | (Kind::BINNED ? ecc_bin_of_value(&tile.scale, place, values[i]) & Kind::NEVER : place);
+            keys[i] ^= tile.scale.flip;
+            levels[i] = Kind::BINNED ? ecc_guess_bin(&tile.scale, keys[i], values[i]) : keys[i];
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            if (Kind::BINNED)
+                levels[i] = ecc_mend_guess(&tile.scale, keys[i], levels[i]) & Kind::NEVER;
+            levels[i] |= missing[i];
         }
 #pragma unroll
         for (int i = 0; i < COUNT && tile.inside; i++)

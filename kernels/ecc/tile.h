@@ -48,14 +48,21 @@ TOPO_HD uint32_t ecc_bin(const uint64_t *limits, int count, uint64_t place) {
     return count > 0 && limits[first] >= place ? (uint32_t)first : UINT32_MAX;
 }
 
-/* The same, mostly without a search, for the place of `value`. */
-TOPO_HD uint32_t ecc_bin_of_value(const ecc_scale *scale, uint64_t place, float value) {
+#define ECC_WRONG_GUESS (UINT32_MAX - 1)
+
+/* The same without a search, for the place of `value`; or ECC_WRONG_GUESS. It has no branch, so that the loads of
+ * several guesses overlap. */
+TOPO_HD uint32_t ecc_guess_bin(const ecc_scale *scale, uint64_t place, float value) {
     const int count = scale->limit_count;
     const float estimate = (value - scale->first_threshold) * scale->bins_per_unit + 0.999F;
     const int guess = estimate >= (float)count ? count : estimate > 0 ? (int)estimate : 0;
-    if ((guess > 0 && scale->limits[guess - 1] >= place) || (guess < count && scale->limits[guess] < place))
-        return ecc_bin(scale->limits, count, place);
-    return guess < count ? (uint32_t)guess : UINT32_MAX;
+    const uint64_t below = scale->limits[guess - (guess > 0)], above = scale->limits[guess < count ? guess : 0];
+    const bool is_wrong = ((guess > 0) & (below >= place)) | ((guess < count) & (above < place));
+    return is_wrong ? ECC_WRONG_GUESS : guess < count ? (uint32_t)guess : UINT32_MAX;
+}
+
+TOPO_HD uint32_t ecc_mend_guess(const ecc_scale *scale, uint64_t place, uint32_t guess) {
+    return guess == ECC_WRONG_GUESS ? ecc_bin(scale->limits, scale->limit_count, place) : guess;
 }
 
 #define ECC_MOST_BINS ((1 << 23) - 1)
