@@ -10,7 +10,7 @@ if(TOPOD_WITH_CUDA)
   target_compile_definitions(topo PUBLIC TOPO_WITH_CUDA=1)
 endif()
 
-# A kernel that needs a library of its own says so in its folder.
+# A folder that needs flags or libraries of its own says so there.
 file(GLOB extras CONFIGURE_DEPENDS */depends.cmake)
 foreach(extra ${extras})
   include(${extra})

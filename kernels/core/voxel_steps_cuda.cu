@@ -1,5 +1,6 @@
 #include "core/launch.cuh"
 #include "core/voxel_steps.h"
+#include "core/warp.h"
 
 constexpr int BLOCK = 256;
 constexpr int PER_THREAD = 8;
@@ -40,11 +41,9 @@ static __global__ void __launch_bounds__(BLOCK)
             highest = max(highest, key);
         }
     }
-    for (int distance = 16; distance > 0; distance /= 2) {
-        lowest = min(lowest, __shfl_xor_sync(~0U, lowest, distance));
-        highest = max(highest, __shfl_xor_sync(~0U, highest, distance));
-    }
-    if (threadIdx.x % 32 == 0) {
+    lowest = ~warp_max_u64(~lowest);
+    highest = warp_max_u64(highest);
+    if (warp_lane() == 0) {
         if (lowest < topo_atomic_load_u64(&extremes->lowest))
             topo_atomic_min_u64(&extremes->lowest, lowest);
         if (highest > topo_atomic_load_u64(&extremes->highest))

@@ -8,9 +8,10 @@
  * Each lane has its own column of the shared histogram, so its atomics never meet in a bank. Whatever lies outside
  * the image gets the last level, which spoils only the last bin. */
 #include "core/launch.cuh"
+#include "core/warp.h"
 #include "ecc/tile.h"
 
-constexpr int BLOCK = 256, BINS = 256, LANES = 32;
+constexpr int BLOCK = 256, BINS = 256;
 constexpr int WORDS = 4; /* of four voxels, for each thread */
 constexpr uint32_t EACH_BYTE = 0x01010101;
 
@@ -83,15 +84,15 @@ static __device__ __forceinline__ void count_word(char *histogram, uint32_t lane
     const uint32_t changes = (fell_before ^ falls_after) & (falls_after | EACH_BYTE);
 #pragma unroll
     for (int byte = 0; byte < 4; byte++) {
-        const uint32_t offset = __dp4a(levels, uint32_t{LANES * sizeof(int)} << 8 * byte, lane_offset);
+        const uint32_t offset = __dp4a(levels, uint32_t{GPU_WARP * sizeof(int)} << 8 * byte, lane_offset);
         const int change = __dp4a(static_cast<int>(changes), static_cast<int>((sign & 0xffU) << 8 * byte), 0);
         atomicAdd(reinterpret_cast<int *>(histogram + offset), change);
     }
 }
 
 template <int LINES> static __global__ void __launch_bounds__(BLOCK, 3) count_bytes(march job, uint64_t *counts) {
-    __shared__ int histogram[BINS * LANES];
-    for (int i = threadIdx.x; i < BINS * LANES; i += BLOCK)
+    __shared__ int histogram[BINS * GPU_WARP];
+    for (int i = threadIdx.x; i < BINS * GPU_WARP; i += BLOCK)
         histogram[i] = 0;
     __syncthreads();
 
@@ -112,7 +113,7 @@ template <int LINES> static __global__ void __launch_bounds__(BLOCK, 3) count_by
             for (int i = 0; i < LINES * WORDS; i++) {
                 const int line = i / WORDS, word = i % WORDS;
                 const uint32_t falls = __vcmpltu4(next[line][word], current[line][word]);
-                count_word(reinterpret_cast<char *>(histogram), threadIdx.x % LANES * sizeof(int), current[line][word],
+                count_word(reinterpret_cast<char *>(histogram), warp_lane() * sizeof(int), current[line][word],
                            fell[line][word], falls, line % 2 ? -1 : 1);
                 fell[line][word] = falls;
                 current[line][word] = next[line][word];
@@ -123,8 +124,8 @@ template <int LINES> static __global__ void __launch_bounds__(BLOCK, 3) count_by
 
     static_assert(BLOCK == BINS, "each thread sums one bin");
     int64_t sum = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        sum += histogram[threadIdx.x * LANES + (lane + threadIdx.x) % LANES];
+    for (int lane = 0; lane < GPU_WARP; lane++)
+        sum += histogram[threadIdx.x * GPU_WARP + (lane + threadIdx.x) % GPU_WARP];
     if (sum)
         topo_atomic_add_u64(&counts[job.is_v ? BINS - 1 - threadIdx.x : threadIdx.x],
                             static_cast<uint64_t>(job.is_v && LINES == 4 ? -sum : sum));

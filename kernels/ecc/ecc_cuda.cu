@@ -6,7 +6,7 @@
 #ifndef ECC_B
 #define ECC_B 2
 #endif
-constexpr int BLOCK = 256, WARPS = BLOCK / LANES;
+constexpr int BLOCK = 256, WARPS = BLOCK / GPU_WARP;
 constexpr int BLOCKS_PER_MULTIPROCESSOR = ECC_B;
 constexpr int DEEPEST_PATCH = 32;
 constexpr int WIDEST_WINDOW = 8192;
@@ -31,7 +31,8 @@ static __global__ void __launch_bounds__(BLOCK, BLOCKS_PER_MULTIPROCESSOR)
     __shared__ int window[WIDEST_WINDOW];
     __shared__ uint32_t lowest_met;
     const int window_size = static_cast<int>(topo_min(WIDEST_WINDOW, histogram.items * histogram.bins));
-    const uint32_t first = blockIdx.x * per_block, end = min(grid.count, first + per_block), warp = threadIdx.x / LANES;
+    const uint32_t first = blockIdx.x * per_block, end = min(grid.count, first + per_block),
+                   warp = threadIdx.x / GPU_WARP;
     for (int bin = threadIdx.x; bin < window_size; bin += BLOCK)
         window[bin] = 0;
     if (threadIdx.x == 0)
@@ -78,16 +79,17 @@ topo_status ecc_count_changes_cuda(topo_run *run, const ecc_tile *tile, const ec
 template <typename Kind>
 static __global__ void __launch_bounds__(BLOCK, BLOCKS_PER_MULTIPROCESSOR)
     list_changes(const ecc_tile tile, patch_grid grid, ecc_change_list list) {
-    const uint32_t patch = blockIdx.x * WARPS + threadIdx.x / LANES, lane = threadIdx.x % LANES;
+    const uint32_t patch = blockIdx.x * WARPS + threadIdx.x / GPU_WARP, lane = warp_lane();
     const auto append = [&](int z, const typename Kind::Level *levels, const float *changes) {
         uint32_t ranks[Kind::ROWS], count = 0;
 #pragma unroll
         for (int row = 0; row < Kind::ROWS; row++) {
-            const uint32_t changing = __ballot_sync(~0U, changes[row] != 0);
+            const uint32_t changing = __ballot_sync(ALL_LANES, changes[row] != 0);
             ranks[row] = count + __popc(changing & ((1U << lane) - 1));
             count += __popc(changing);
         }
-        const uint64_t start = __shfl_sync(~0U, lane == 0 && count ? topo_atomic_add_u64(list.count, count) : 0, 0);
+        const uint64_t start =
+            __shfl_sync(ALL_LANES, lane == 0 && count ? topo_atomic_add_u64(list.count, count) : 0, 0);
 #pragma unroll
         for (int row = 0; row < Kind::ROWS; row++) {
             if (changes[row] != 0) {

@@ -10,6 +10,7 @@
 #ifndef TOPO_ECC_PATCH_CUH
 #define TOPO_ECC_PATCH_CUH
 
+#include "core/warp.h"
 #include "ecc/tile.h"
 
 #ifndef ECC_R
@@ -20,7 +21,7 @@
 #endif
 constexpr int UNROLL = ECC_U;
 
-constexpr int LANES = 32, PATCH_COLUMNS = LANES - 2;
+constexpr int PATCH_COLUMNS = GPU_WARP - 2;
 
 /* The two kinds of level. `before` gives 1 or 0. */
 template <typename Unsigned> struct any_levels {
@@ -56,7 +57,7 @@ struct position {
 template <typename Kind> static __device__ position patch_start(const patch_grid &grid, uint32_t patch) {
     const uint32_t row = patch / grid.across;
     return {static_cast<int>(row / grid.down) * grid.depth, static_cast<int>(row % grid.down) * Kind::ROWS,
-            static_cast<int>(patch % grid.across * PATCH_COLUMNS + threadIdx.x % LANES) - 1};
+            static_cast<int>(patch % grid.across * PATCH_COLUMNS + warp_lane()) - 1};
 }
 
 /* A lane's voxels in any plane of the slab. One that is not there reads the nearest instead. */
@@ -118,7 +119,7 @@ template <typename Level> static __device__ __forceinline__ Level from_next_lane
         return Level{from_next_lane(static_cast<uint64_t>(level >> 64))} << 64 |
                from_next_lane(static_cast<uint64_t>(level));
     else
-        return __shfl_down_sync(~0U, level, 1);
+        return __shfl_down_sync(ALL_LANES, level, 1);
 }
 
 template <typename Level> static __device__ __forceinline__ Level least(Level one, Level other) {
@@ -166,7 +167,7 @@ static __device__ __forceinline__ float net_gain(const typename Kind::Level *lev
 template <typename Kind, typename Take>
 static __device__ __forceinline__ void settle(const ecc_tile &tile, position at, const cells<Kind> &levels,
                                               const cells<Kind, float> &gains, Take take) {
-    const uint32_t lane = threadIdx.x % LANES;
+    const uint32_t lane = warp_lane();
     const int own_rows = (lane > 0) & (lane <= PATCH_COLUMNS) & (at.x < tile.side[2]) ? tile.side[1] - at.y : 0;
     const float sign = tile.is_3d && tile.is_v ? -1 : 1;
     typename Kind::Level own[Kind::ROWS];
@@ -176,7 +177,7 @@ static __device__ __forceinline__ void settle(const ecc_tile &tile, position at,
         const float edge = net_gain<Kind>(levels.of[X_EDGE], gains.of[X_EDGE], gains.of[CORNER], row);
         const float passed_on = Kind::before(levels.of[X_EDGE][row], levels.of[VOXEL][row]) * edge;
         const float change = net_gain<Kind>(levels.of[VOXEL], gains.of[VOXEL], gains.of[Y_EDGE], row) - edge +
-                             passed_on - __shfl_up_sync(~0U, passed_on, 1);
+                             passed_on - __shfl_up_sync(ALL_LANES, passed_on, 1);
         own[row - 1] = levels.of[VOXEL][row] ^ coding<Kind>(tile);
         changes[row - 1] = row <= own_rows && own[row - 1] != Kind::NEVER ? sign * change : 0;
     }

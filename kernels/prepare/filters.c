@@ -20,7 +20,7 @@ static topo_status fill_trimmed(const derived_source *derived, topo_run *run, co
                       .to = to};
     if (self->mask)
         TOPO_TRY(topo_source_view(run, self->mask, held, to, &trim.image.mask));
-    return TOPO_ON_BACKEND(topo_trim_mask, run, &trim);
+    return TOPO_FOR_ITEMS(trim_voxel, run, &trim, trim.image.count);
 }
 
 static topo_status mask_nonfinite(topo_run *run, topo_image *image) {

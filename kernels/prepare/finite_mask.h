@@ -11,7 +11,7 @@ typedef struct {
     void *to;
 } mask_trim;
 
-TOPO_STEP(topo_trim_mask, const mask_trim *trim);
+TOPO_DECLARE_ITEM_STEP(trim_voxel, mask_trim)
 
 TOPO_HD void trim_voxel(const mask_trim *trim, int64_t voxel) {
     const screening *image = &trim->image;

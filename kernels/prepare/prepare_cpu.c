@@ -84,16 +84,6 @@ topo_status topo_blur_axis_cpu(topo_run *run, const axis_blur *blur) {
     return in_pieces(run, "smooth", blur->outer * blur->size * blur->inner, blur_piece, blur);
 }
 
-static void rescale_piece(const void *shared, int64_t first, int64_t end) {
-    const rescaling job = *(const rescaling *)shared;
-    for (int64_t i = first; i < end; i++)
-        rescale_sample(&job, i);
-}
-
-topo_status topo_rescale_cpu(topo_run *run, const rescaling *job) {
-    return in_pieces(run, "rescale", job->count, rescale_piece, job);
-}
-
 topo_status topo_sum_strands_cpu(topo_run *run, const moment_sum *sum) {
 #pragma omp parallel for num_threads(topo_threads_for(run, sum->samples))
     for (int64_t strand = 0; strand < sum->strand_count; strand++)
@@ -101,11 +91,5 @@ topo_status topo_sum_strands_cpu(topo_run *run, const moment_sum *sum) {
     return TOPO_OK;
 }
 
-static void trim_piece(const void *trim, int64_t first, int64_t end) {
-    for (int64_t i = first; i < end; i++)
-        trim_voxel(trim, i);
-}
-
-topo_status topo_trim_mask_cpu(topo_run *run, const mask_trim *trim) {
-    return in_pieces(run, "mask nonfinite", trim->image.count, trim_piece, trim);
-}
+TOPO_DEFINE_ITEM_STEP(rescale_sample, rescaling)
+TOPO_DEFINE_ITEM_STEP(trim_voxel, mask_trim)

@@ -56,17 +56,10 @@ topo_status topo_blur_axis_cuda(topo_run *run, const axis_blur *blur) {
     return TOPO_OK;
 }
 
-topo_status topo_rescale_cuda(topo_run *run, const rescaling *shared) {
-    const rescaling job = *shared;
-    return TOPO_EACH(run, job.count, [=] __device__(int64_t i) { rescale_sample(&job, i); });
-}
-
 topo_status topo_sum_strands_cuda(topo_run *run, const moment_sum *shared) {
     const moment_sum sum = *shared;
     return TOPO_EACH(run, sum.strand_count, [=] __device__(int64_t strand) { sum_strand(&sum, strand); });
 }
 
-topo_status topo_trim_mask_cuda(topo_run *run, const mask_trim *shared) {
-    const mask_trim trim = *shared;
-    return TOPO_EACH(run, trim.image.count, [=] __device__(int64_t i) { trim_voxel(&trim, i); });
-}
+TOPO_DEFINE_ITEM_STEP(rescale_sample, rescaling)
+TOPO_DEFINE_ITEM_STEP(trim_voxel, mask_trim)

@@ -15,8 +15,7 @@ static topo_status fill_rescaled(const derived_source *self, topo_run *run, cons
     rescaling job = ((const rescaled_source *)self)->job;
     job.from = from;
     job.to = to;
-    job.count = topo_box_count(box) * self->source.channels;
-    return TOPO_ON_BACKEND(topo_rescale, run, &job);
+    return TOPO_FOR_ITEMS(rescale_sample, run, &job, topo_box_count(box) * self->source.channels);
 }
 
 topo_status topo_source_rescale(topo_run *run, topo_source **source, topo_dtype dtype, double centre, double spread,

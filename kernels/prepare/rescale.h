@@ -10,10 +10,9 @@ typedef struct {
     bool zero_nonfinite;
     const void *from;
     void *to;
-    int64_t count;
 } rescaling;
 
-TOPO_STEP(topo_rescale, const rescaling *job);
+TOPO_DECLARE_ITEM_STEP(rescale_sample, rescaling)
 
 TOPO_HD void rescale_sample(const rescaling *job, int64_t index) {
     const double value = topo_double_at(job->from, job->dtype, index);
