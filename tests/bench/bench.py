@@ -70,11 +70,12 @@ class Timing:
 
     @cached_property
     def main(self) -> np.ndarray:
-        """The main output."""
-        if self.job.is_json:
-            path = f"/v1/jobs/{self.answer['id']}/result?format=npy"
-            return np.load(io.BytesIO(self.answer.daemon.request("GET", path).content))
-        return np.load(io.BytesIO(self.content))
+        """The main output. It can be a gigabyte, which `requests` takes seconds to fetch."""
+        if not self.job.is_json:
+            return np.load(io.BytesIO(self.content))
+        with closing(http.client.HTTPConnection("127.0.0.1", self.answer.daemon.port)) as connection:
+            connection.request("GET", f"/v1/jobs/{self.answer['id']}/result?format=npy")
+            return np.lib.format.read_array(connection.getresponse())
 
     @property
     def result_bytes(self) -> int:
@@ -152,9 +153,9 @@ class Bench(ExitStack):
             self.callback(self.daemons[key].stop)
         return self.daemons[key]
 
-    def time(self, job: Job, backend: str | None = None, flags: Sequence[object] = ()) -> Timing:
-        """Sends the job again and again on one kept-alive connection."""
-        daemon, content = self.daemon(*flags, backend=backend), b""
+    def time(self, job: Job, daemon: Daemon | None = None, warm_up: bool = True) -> Timing:
+        """Sends the job again and again on one kept-alive connection; without `warm_up`, just once."""
+        daemon, content = daemon or self.daemon(), b""
 
         def exchange() -> http.client.HTTPResponse:
             nonlocal content
@@ -174,7 +175,7 @@ class Bench(ExitStack):
             return self.jobs[-1]["timings_ms"] | {"request": sent.ms}
 
         with closing(http.client.HTTPConnection("127.0.0.1", daemon.port)) as connection:
-            samples = repeated(sample)
+            samples = repeated(sample, daemon.backend) if warm_up else [sample()]
         ms = {step: statistics.median(each[step] for each in samples) for step in samples[-1]}
         memory = [f"{space} {size(peak)}" for space, peak in self.jobs[-1]["memory"].items()]
         say(f"{self.case} on {daemon.backend}:", ", ".join([*(f"{step} {number(ms[step])}" for step in ms), *memory]))
@@ -236,7 +237,7 @@ class Bench(ExitStack):
     def beside_cpu(self, row: Row, ours: Timing, agree: Callable[[Timing, Timing], bool] | None = None) -> None:
         if self.on_gpu and self.wants("cpu"):
             with self.attempt(f"{CPU} on {self.case}"):
-                theirs = self.time(ours.job, "cpu")
+                theirs = self.time(ours.job, self.daemon(backend="cpu"))
                 if not (agree(ours, theirs) if agree else same_main(ours, theirs.main)):
                     raise AssertionError("the results differ")
                 self.add(row, CPU, theirs.ms.get(row.time, theirs.ms["compute"]))

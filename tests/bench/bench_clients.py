@@ -34,7 +34,7 @@ def cohort(bench: Bench) -> None:
         os.symlink(file, bench.folder / f"{case}.npy")
     (bench.folder / "cases.csv").write_text("image\n" + "".join(f"{case}.npy\n" for case in range(COHORT)))
     words = ["batch", "cubical", "cases.csv", "--top", "10", "--outputs", "bars", "-o", "out.csv", "--url", daemon.url]
-    batch = median(partial(subprocess.run, [BUILD / "bin/topo", *words], cwd=bench.folder, check=True))
+    batch = median(partial(subprocess.run, [BUILD / "bin/topo", *words], cwd=bench.folder, check=True), bench.backend)
     rate = machine.post(daemon.port, file, "/v1/cubical?top=10&outputs=bars", clients=8)["rate"]
     bench.add(bench.row("cubical", "each job", batch.ms / COHORT), "8 bare clients in C", 1000 / rate, "cores")
 

@@ -22,7 +22,7 @@ def gpu_ecc(name: str) -> Found:
     import gpuecc
 
     image = workloads.load(name).astype(np.float32)
-    found = median(partial(gpuecc.GPUECC(*image.shape[1:], len(image)).run_frmArr, image.ravel()))
+    found = median(partial(gpuecc.GPUECC(*image.shape[1:], len(image)).run_frmArr, image.ravel()), "cuda")
     return Found(found.ms, np.reshape(found.result, (-1, 2)))
 
 

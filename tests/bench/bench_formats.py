@@ -89,7 +89,8 @@ def path(name: str) -> Path:
 def tile_features(name: str, bench: Bench) -> None:
     """On a daemon of its own, for the sake of its peak memory."""
     file, daemon = f"file:{path(name)}", bench.daemon("--keep", "1h")
-    ours = bench.time(Job("texture", image=file, per="tile", outputs="maps"), flags=("--keep", "1h"))
+    job = Job("texture", image=file, per="tile", outputs="maps")
+    ours = bench.time(job, daemon, warm_up=False)
     maps = ours.answer.output("maps")
     far = maps.shape[1] // 2
     crop = (f"{far * TILE}:{(far + 1) * TILE}",) * 2
@@ -110,7 +111,7 @@ def nvjpeg(bench: Bench) -> None:
     from torchvision.io import decode_jpeg
 
     batch = [torch.frombuffer(bytearray(tile), dtype=torch.uint8) for tile in jpeg_tiles()] * 64
-    found = median(lambda: (decode_jpeg(batch, device="cuda"), torch.cuda.synchronize()))
+    found = median(lambda: (decode_jpeg(batch, device="cuda"), torch.cuda.synchronize()), "cuda")
     bench.row("nvJPEG", "decode", found.ms / len(batch) * (-(-SLIDE_SIDE // TILE)) ** 2)
 
 

@@ -1,5 +1,6 @@
 """Other programs that do our jobs, and how they are timed."""
 
+import math
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -14,14 +15,16 @@ import numpy as np
 import workloads
 
 Sample = TypeVar("Sample")
-MOST_REPEATS, ENOUGH_SECONDS, LONG_SECONDS, WARM_UP_SECONDS = 15, 0.3, 0.8, 5
+MOST_REPEATS, ENOUGH_SECONDS, LONG_SECONDS = 15, 0.3, 0.8
+# On the CPU, so long a run gains little from a warm-up. On the GPU it may be compiling kernels or pinning memory.
+WARM_UP_SECONDS = {"cpu": 0.5, "cuda": math.inf}
 
 
-def repeated(action: Callable[[], Sample]) -> list[Sample]:
+def repeated(action: Callable[[], Sample], backend: str) -> list[Sample]:
     """After a warm-up: 15 times if that is quick, and fewer down to once. A long warm-up is itself the sample."""
     began = time.perf_counter()
     first = action()
-    if time.perf_counter() - began > WARM_UP_SECONDS:
+    if time.perf_counter() - began > WARM_UP_SECONDS[backend]:
         return [first]
     samples: list[Sample] = []
     began = time.perf_counter()
@@ -48,7 +51,7 @@ def once(action: Callable[[], Any]) -> Found:
     return Found(1000 * (time.perf_counter() - began), result)
 
 
-def median(action: Callable[[], Any]) -> Found:
+def median(action: Callable[[], Any], backend: str = "cpu") -> Found:
     latest: list[Any] = []
 
     def keep_latest() -> float:
@@ -57,7 +60,7 @@ def median(action: Callable[[], Any]) -> Found:
         latest.append(found.result)
         return found.ms
 
-    return Found(statistics.median(repeated(keep_latest)), latest[0])
+    return Found(statistics.median(repeated(keep_latest, backend)), latest[0])
 
 
 def on_gpu(call: Callable[[Any], Any], image: np.ndarray) -> Found:
@@ -65,7 +68,7 @@ def on_gpu(call: Callable[[Any], Any], image: np.ndarray) -> Found:
     import cupy
 
     on_device = cupy.asarray(image)
-    found = median(lambda: (call(on_device), cupy.cuda.Device().synchronize())[0])
+    found = median(lambda: (call(on_device), cupy.cuda.Device().synchronize())[0], "cuda")
     return Found(found.ms, found.result.get())
 
 
