@@ -11,7 +11,7 @@ if(TOPOD_WITH_CUDA)
 endif()
 
 # A folder that needs flags or libraries of its own says so there.
-file(GLOB extras CONFIGURE_DEPENDS */depends.cmake)
+file(GLOB extras CONFIGURE_DEPENDS */options.cmake)
 foreach(extra ${extras})
   include(${extra})
 endforeach()

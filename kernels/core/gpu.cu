@@ -125,7 +125,7 @@ static bool pin(topo_device *device, void *memory, size_t size) {
     return true;
 }
 
-/* For a large block, cudaMallocHost takes six times as long as locking huge pages that all cores have touched. */
+/* For a large block, cudaMallocHost takes several times as long as locking huge pages that all cores have touched. */
 static void *alloc_pinned(topo_run *run, size_t size) {
     void *block = nullptr;
     if (size < LEAST_REGISTERED)
@@ -179,7 +179,7 @@ static void destroy_run(topo_run *run) {
     delete run->gpu;
 }
 
-/* The pool's lock lets all threads together do only some 50,000 small jobs a second. So small blocks are cut from the
+/* Threads with small jobs would spend most of their time at the pool's lock. So small blocks are cut from the
  * run's own scratch, which starts anew once all are freed and no lane can still be using them. */
 static void *cut_from_scratch(gpu_run *gpu, size_t size) {
     if (gpu->scratch_blocks == 0 && std::count(gpu->lane_busy, gpu->lane_busy + TOPO_LANES, true) == 0)
@@ -199,8 +199,8 @@ static void *alloc_device(topo_run *run, size_t size) {
     const cudaError_t error = cudaMallocFromPoolAsync(&block, size, run->device->gpu->pool, topo_stream(run));
     if (succeeded(error))
         return block;
-    if (error ==
-        cudaErrorMemoryAllocation) /* The pool keeps all that it took in trying, which may be the whole card. */
+    /* Without enough, the pool keeps all that it took in trying, which may be the whole card. */
+    if (error == cudaErrorMemoryAllocation)
         succeeded(cudaMemPoolTrimTo(run->device->gpu->pool, 0));
     else
         topo_check_cuda(run, error, "allocation");

@@ -1,12 +1,9 @@
 /* Copies between the host and the GPU. A copy engine serves all runs in turn, so small copies keep off it: they would
  * wait milliseconds behind another job's image. */
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/gpu_state.cuh"
 #include "core/voxel_steps.h"
-
-static const int OLD = getenv("TOPO_X_ENGINE") != nullptr;
 
 /* The driver copies pageable memory on one thread. From this size on, all cores and our own buffers are faster. */
 constexpr size_t LEAST_STAGED = size_t{2} << 20;
@@ -98,14 +95,14 @@ static topo_status download_staged(topo_run *run, void *to, const void *from, si
 }
 
 topo_status topo_gpu_upload(topo_run *run, void *to, const void *from, size_t size) {
-    if (size <= LARGEST_SMALL_COPY && !OLD)
+    if (size <= LARGEST_SMALL_COPY)
         return upload_small(run, to, from, size);
     return is_better_staged(run, from, size) ? upload_staged(run, to, from, size)
                                              : upload_directly(run, to, from, size);
 }
 
 topo_status topo_gpu_download(topo_run *run, void *to, const void *from, size_t size) {
-    if (size <= LARGEST_SMALL_COPY && !OLD)
+    if (size <= LARGEST_SMALL_COPY)
         return download_small(run, to, from, size);
     if (is_better_staged(run, to, size))
         return download_staged(run, to, from, size);

@@ -3,11 +3,8 @@
 #include "ecc/merge.h"
 #include "ecc/patch.cuh"
 
-#ifndef ECC_B
-#define ECC_B 2
-#endif
 constexpr int BLOCK = 256, WARPS = BLOCK / GPU_WARP;
-constexpr int BLOCKS_PER_MULTIPROCESSOR = ECC_B;
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
 constexpr int DEEPEST_PATCH = 32;
 constexpr int WIDEST_WINDOW = 8192;
 

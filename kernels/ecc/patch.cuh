@@ -13,14 +13,6 @@
 #include "core/warp.h"
 #include "ecc/tile.h"
 
-#ifndef ECC_R
-#define ECC_R 6
-#endif
-#ifndef ECC_U
-#define ECC_U 1
-#endif
-constexpr int UNROLL = ECC_U;
-
 constexpr int PATCH_COLUMNS = GPU_WARP - 2;
 
 /* The two kinds of level. `before` gives 1 or 0. */
@@ -36,7 +28,7 @@ template <typename Unsigned> struct any_levels {
 template <bool IS_BINNED> struct few_levels {
     using Level = ecc_level4;
     static constexpr bool BINNED = IS_BINNED;
-    static constexpr int ROWS = ECC_R;
+    static constexpr int ROWS = 6;
     static constexpr Level NEVER = ECC_MOST_BINS, BIAS = (127 + 23) << 23;
     static __device__ float before(Level one, Level other) {
         return __saturatef(__uint_as_float(other) - __uint_as_float(one));
@@ -197,7 +189,7 @@ static __device__ __forceinline__ void visit_patch(const ecc_tile &tile, const p
         fell.of[i / ROWS][i % ROWS] = 1;
     if (!tile.is_3d) /* A lone plane is a minimum everywhere. */
         return settle(tile, at, levels, fell, take);
-#pragma unroll UNROLL
+#pragma unroll 1
     for (int z = at.z - 1; z < min(at.z + grid.depth, tile.side[0]); z++) {
         const cells<Kind> next = load_cells(tile, own, z + 1);
 #pragma unroll

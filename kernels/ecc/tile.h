@@ -65,6 +65,7 @@ TOPO_HD uint32_t ecc_mend_guess(const ecc_scale *scale, uint64_t place, uint32_t
     return guess == ECC_WRONG_GUESS ? ecc_bin(scale->limits, scale->limit_count, place) : guess;
 }
 
+/* With one more for voxels that never enter, they fit the mantissa of a float. */
 #define ECC_MOST_BINS ((1 << 23) - 1)
 
 /* Changes summed by item and level. Each of `copies` holds items x bins, in two's complement. */

@@ -14,7 +14,8 @@ typedef struct {
     topo_construction construction;
     topo_filtration filtration;
     bool batch; /* z counts separate 2D images */
-    /* On the host, in any order. With none the curve is exact: a row for each value at which it changes. */
+    /* Fewer than 2^23, on the host, in any order. With none the curve is exact: a row for each value at which it
+     * changes. */
     const double *thresholds;
     int64_t threshold_count;
 } topo_ecc_options;
