@@ -87,7 +87,7 @@ def cubical(image: np.ndarray) -> Case:
 
 def rips(points: np.ndarray, max_dim: int) -> Case:
     def holds(found: Outputs) -> bool:
-        tree = sparse.csgraph.minimum_spanning_tree(spatial.distance_matrix(points, points))
+        tree = sparse.csgraph.minimum_spanning_tree(spatial.distance.cdist(points, points))
         return np.allclose(np.sort(found["bars"]["death"][found["bars"]["dim"] == 0])[:-1], np.sort(tree.data))
 
     text = "\n".join(",".join(map(repr, point)) for point in points.tolist())
