@@ -1,4 +1,4 @@
-#include "foreground/steps.h"
+#include "foreground/pack.h"
 
 topo_foreground topo_foreground_nonzero(topo_dtype dtype) {
     uint64_t zero = 0;
@@ -13,6 +13,8 @@ topo_foreground topo_foreground_above(topo_dtype dtype, double threshold) {
 
 static topo_status pack_flat(topo_run *run, const void *values, topo_dtype dtype, topo_foreground rule,
                              bit_packing job) {
+    if (rule.last_key > topo_highest_key(dtype))
+        rule.last_key = topo_highest_key(dtype);
     const bool empty_range = rule.first_key > rule.last_key; /* which is the rest of the whole range */
     job.values = values;
     job.dtype = dtype;

@@ -1,7 +1,10 @@
+#include <omp.h>
+
 #include "foreground/otsu.h"
-#include "foreground/steps.h"
+#include "foreground/pack.h"
 
 #define PIECE_WORDS 4096
+#define PIECE_VOXELS ((int64_t)PIECE_WORDS * WORD_BITS)
 
 TOPO_DEFINE_ITEM_STEP(align_row_word, row_alignment)
 FOR_EACH_OTSU_STEP(TOPO_DEFINE_ITEM_STEP)
@@ -38,10 +41,11 @@ topo_status topo_pack_bits_cpu(topo_run *run, const bit_packing *job) {
     const int64_t whole_words = job->count / WORD_BITS;
 #pragma omp parallel for num_threads(topo_threads_for(run, job->count / 8))
     for (int64_t first = 0; first < whole_words; first += PIECE_WORDS)
-        pack_piece(job, first, topo_min(first + PIECE_WORDS, whole_words));
+        if (!topo_cancelled(run))
+            pack_piece(job, first, topo_min(first + PIECE_WORDS, whole_words));
     if (job->count % WORD_BITS)
         pack_word_singly(job, job->dtype, whole_words);
-    return TOPO_OK;
+    return topo_stage(run, "foreground", 0);
 }
 
 topo_status topo_count_keys_cpu(topo_run *run, const topo_slab *slab, uint64_t *histogram) {
@@ -50,14 +54,14 @@ topo_status topo_count_keys_cpu(topo_run *run, const topo_slab *slab, uint64_t *
     uint64_t *counts = topo_alloc_zeroed(run, TOPO_HOST, threads * keys, sizeof *counts);
     TOPO_TRY(topo_run_status(run));
 #pragma omp parallel for num_threads(threads)
-    for (int share = 0; share < threads; share++) {
-        const int64_t end = voxels * (share + 1) / threads;
-        for (int64_t voxel = voxels * share / threads; voxel < end; voxel++)
-            counts[share * keys + (int64_t)topo_key_at(slab->values.data, slab->values.dtype, voxel)] +=
-                !slab->inside || slab->inside[voxel];
+    for (int64_t first = 0; first < voxels; first += PIECE_VOXELS) {
+        uint64_t *own = counts + omp_get_thread_num() * keys;
+        const int64_t end = topo_cancelled(run) ? first : topo_min(first + PIECE_VOXELS, voxels);
+        for (int64_t voxel = first; voxel < end; voxel++)
+            own[topo_key_at(slab->values.data, slab->values.dtype, voxel)] += !slab->inside || slab->inside[voxel];
     }
     for (int64_t i = 0; i < threads * keys; i++)
         histogram[i % keys] += counts[i];
     topo_free(run, counts);
-    return TOPO_OK;
+    return topo_stage(run, "otsu", 0);
 }

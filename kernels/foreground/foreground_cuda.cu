@@ -1,5 +1,5 @@
 #include "foreground/otsu.h"
-#include "foreground/steps.h"
+#include "foreground/pack.h"
 
 constexpr int BLOCK = 256;
 constexpr int CACHED_KEYS = 4096;
@@ -7,6 +7,13 @@ constexpr int64_t COUNTED_PER_BLOCK = 1 << 16;
 
 TOPO_DEFINE_ITEM_STEP(align_row_word, row_alignment)
 FOR_EACH_OTSU_STEP(TOPO_DEFINE_ITEM_STEP)
+
+/* A bit for each of four one-byte values. */
+static __device__ uint32_t bytes_in_range(const bit_packing &job, topo_dtype dtype, uint32_t bytes) {
+    const uint32_t first = static_cast<uint8_t>(job.first_key ^ (dtype == TOPO_I8 ? 0x80 : 0)) * 0x01010101U;
+    const uint32_t span = static_cast<uint8_t>(job.key_span) * 0x01010101U;
+    return __vsetleu4(__vsub4(bytes, first), span) * 0x10204080U >> 28;
+}
 
 /* A thread makes a word, from 16-byte loads that are all in flight together. */
 template <topo_dtype DTYPE, typename Value>
@@ -23,12 +30,19 @@ static __global__ void __launch_bounds__(BLOCK) pack_kernel(bit_packing job) {
 #pragma unroll
     for (int load = 0; load < LOADS; load++) {
         const uint4 bytes = static_cast<const uint4 *>(job.values)[word * LOADS + load];
-        Value values[PER_LOAD];
-        memcpy(values, &bytes, sizeof bytes);
+        if constexpr (sizeof(Value) == 1) {
+            const uint32_t fours[] = {bytes.x, bytes.y, bytes.z, bytes.w};
 #pragma unroll
-        for (int i = 0; i < PER_LOAD; i++)
-            if (key_in_range(&job, values, DTYPE, i))
-                in_range |= 1U << (load * PER_LOAD + i);
+            for (int i = 0; i < 4; i++)
+                in_range += bytes_in_range(job, DTYPE, fours[i]) << (load * PER_LOAD + 4 * i);
+        } else {
+            Value values[PER_LOAD];
+            memcpy(values, &bytes, sizeof bytes);
+#pragma unroll
+            for (int i = 0; i < PER_LOAD; i++)
+                if (key_in_range(&job, values, DTYPE, i))
+                    in_range |= 1U << (load * PER_LOAD + i);
+        }
     }
     store_packed_word(&job, word, in_range);
 }
@@ -58,7 +72,9 @@ static __global__ void __launch_bounds__(BLOCK) count_keys_kernel(topo_slab slab
         if (slab.inside && !slab.inside[voxel])
             continue;
         const uint32_t key = static_cast<uint32_t>(topo_key_at(slab.values.data, slab.values.dtype, voxel));
-        const uint32_t owner = atomicCAS(&owners[key % CACHED_KEYS], FREE, key);
+        uint32_t owner = topo_atomic_load_u32(&owners[key % CACHED_KEYS]);
+        if (owner == FREE)
+            owner = atomicCAS(&owners[key % CACHED_KEYS], FREE, key);
         if (owner == FREE || owner == key)
             atomicAdd(&counts[key % CACHED_KEYS], 1U);
         else

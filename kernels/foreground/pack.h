@@ -1,7 +1,7 @@
 /* The passes that make a bitmap. Voxels are first packed as one long row, which reads them in aligned pieces whatever
  * the image's width; the far smaller bits are then moved so that each row starts a word. */
-#ifndef TOPO_FOREGROUND_STEPS_H
-#define TOPO_FOREGROUND_STEPS_H
+#ifndef TOPO_FOREGROUND_PACK_H
+#define TOPO_FOREGROUND_PACK_H
 
 #include "core/item_steps.h"
 #include "foreground/bits.h"
