@@ -19,32 +19,54 @@ TOPO_HD uint32_t facing_word_beside(const topo_run_graph *graph, cell_place plac
     return place.column < 0 || place.column == graph->bitmap.row_words ? 0 : facing_word(graph, place, dz, dy);
 }
 
-TOPO_HD bool same_value(const topo_run_graph *graph, int64_t one, int64_t other) {
-    return topo_key_at(graph->values, graph->dtype, one) == topo_key_at(graph->values, graph->dtype, other);
+TOPO_HD uint32_t equal_columns_of(const void *values, topo_dtype dtype, int64_t one, int64_t other, uint32_t columns) {
+    for (uint32_t unchecked = columns; unchecked; unchecked &= unchecked - 1) {
+        const int bit = word_lowest_bit(unchecked);
+        columns ^= (uint32_t)(topo_key_at(values, dtype, one + bit) != topo_key_at(values, dtype, other + bit)) << bit;
+    }
+    return columns;
+}
+
+/* Those of `columns` in which the rows of values that start at two voxels are equal. */
+TOPO_HD uint32_t equal_columns(const topo_run_graph *graph, int64_t one, int64_t other, uint32_t columns) {
+    if (!columns)
+        return 0;
+    switch (graph->dtype) {
+#define COMPARE_TYPE(id, type, name, kind)                                                                             \
+    case id:                                                                                                           \
+        return equal_columns_of(graph->values, id, one, other, columns);
+        TOPO_FOR_EACH_DTYPE(COMPARE_TYPE)
+    }
+    return 0;
 }
 
 TOPO_HD void find_cell_runs(const topo_run_graph *graph, int64_t cell) {
     const cell_place place = locate_cell(graph, cell);
     const uint32_t occupied = facing_word(graph, place, 0, 0);
     uint32_t continuing = occupied & (occupied << 1 | facing_word_beside(graph, place, 0, 0, -1) >> 31);
-    for (uint32_t unchecked = graph->values ? continuing : 0; unchecked; unchecked &= unchecked - 1) {
-        const int bit = word_lowest_bit(unchecked);
-        const int64_t voxel = first_voxel_of(graph, place) + bit;
-        if (!same_value(graph, voxel, voxel - 1))
-            continuing ^= 1U << bit;
-    }
+    if (graph->values)
+        continuing = equal_columns(graph, first_voxel_of(graph, place), first_voxel_of(graph, place) - 1, continuing);
     const cell_columns columns = {occupied, occupied & ~continuing};
     graph->cells[cell] = columns;
     graph->nodes_before[cell] = word_count_bits(columns.starts);
 }
 
-TOPO_HD void start_node(const topo_run_graph *graph, int64_t node) {
-    graph->links[node] = (uint32_t)node;
-}
-
 /* A stale parent is still an ancestor, or makes the exchange in `unite` fail, so the GPU may read it from L1. */
 TOPO_HD uint32_t recent_parent(const uint32_t *links, uint32_t node) {
-    return TOPO_ON_DEVICE_ELSE(__ldca(links + node), topo_atomic_load_u32(links + node));
+    return TOPO_ON_DEVICE_ELSE(__isShared(links) ? topo_atomic_load_u32(links + node) : __ldca(links + node),
+                               topo_atomic_load_u32(links + node));
+}
+
+/* For when all runs are united. Only this call writes the node's link, and it publishes each jump, so a chain of n
+ * takes log n steps. Roots no longer change, and the cache answers for them: a large component's threads would
+ * otherwise queue at one address. */
+TOPO_HD uint32_t find_root(uint32_t *links, uint32_t node) {
+    uint32_t parent = recent_parent(links, node);
+    while (recent_parent(links, parent) != parent) {
+        parent = topo_atomic_load_u32(links + parent);
+        topo_atomic_store_u32(links + node, parent);
+    }
+    return parent;
 }
 
 /* Rem's algorithm: the side with the higher parent climbs, splitting its path, until the parents are equal or it is a
@@ -100,29 +122,27 @@ TOPO_HD void find_equal_contacts(const topo_run_graph *graph, cell_border *borde
     const cell_columns own = border->own.columns, other = border->other.columns;
     const int64_t own_voxel = first_voxel_of(graph, border->own.place);
     const int64_t other_voxel = first_voxel_of(graph, border->other.place);
-    const uint32_t own_ends = ~((own.occupied & ~own.starts) >> 1);
-    for (int dx = -1; dx <= 1; dx++) {
-        uint32_t unchecked = own.occupied & (dx < 0    ? left & own.starts
-                                             : dx == 0 ? other.occupied & (own.starts | other.starts)
-                                                       : right & own_ends);
-        for (; unchecked; unchecked &= unchecked - 1) {
-            const int bit = word_lowest_bit(unchecked);
-            const uint32_t column = 1U << bit;
-            if (!same_value(graph, own_voxel + bit, other_voxel + bit + dx))
-                continue;
-            if (dx < 0 && other.starts & column)
-                border->behind |= column;
-            else if (dx > 0 &&
-                     !(other.occupied & column && same_value(graph, other_voxel + bit, other_voxel + bit + 1)))
-                border->ahead |= column;
-            else
-                border->level |= column;
-        }
-    }
+    const uint32_t own_ends = own.occupied & ~((own.occupied & ~own.starts) >> 1);
+    const uint32_t changes = own.occupied & other.occupied & (own.starts | other.starts);
+    const uint32_t level = equal_columns(graph, own_voxel, other_voxel, changes);
+    left = equal_columns(graph, own_voxel, other_voxel - 1, left & own.starts);
+    right = equal_columns(graph, own_voxel, other_voxel + 1, right & own_ends);
+    border->behind = left & other.starts;
+    border->ahead = right & ~equal_columns(graph, other_voxel, other_voxel + 1, right & other.occupied);
+    border->level = level | (left & ~border->behind) | (right & ~border->ahead);
 }
 
+/* A band's earlier neighbours are the band above, and in the layer before the same band and those beside that. */
 TOPO_HD int earlier_neighbours(const topo_run_graph *graph) {
     return graph->bands_z == 1 ? 1 : graph->reach == 1 ? 2 : 4;
+}
+
+TOPO_HD int neighbour_dy(int neighbour) {
+    return neighbour == 1 ? 0 : neighbour == 3 ? 1 : -1;
+}
+
+TOPO_HD int64_t cells_back_to(const topo_run_graph *graph, int neighbour) {
+    return ((neighbour ? graph->bands_y : 0) - neighbour_dy(neighbour)) * graph->bitmap.row_words;
 }
 
 TOPO_HD cell_side side_of(const topo_run_graph *graph, int64_t cell, cell_place place) {
@@ -130,16 +150,15 @@ TOPO_HD cell_side side_of(const topo_run_graph *graph, int64_t cell, cell_place 
     return side;
 }
 
-/* The border with an earlier neighbour: the band above, or in the layer before the same band, or one beside that. */
 TOPO_HD cell_border find_border(const topo_run_graph *graph, int64_t cell, cell_side own, int neighbour,
                                 bool by_value) {
-    const int dz = neighbour ? -1 : 0, dy = neighbour == 1 ? 0 : neighbour == 3 ? 1 : -1;
+    const int dz = neighbour ? -1 : 0, dy = neighbour_dy(neighbour);
     const int32_t z = own.place.z + dz, y = own.place.y + dy;
     cell_border border = {own, own, 0, 0, 0};
     if (!own.columns.occupied || z < 0 || y < 0 || y == graph->bands_y)
         return border;
     const cell_place place = place_at(graph, z, y, own.place.column);
-    border.other = side_of(graph, cell + (dz * graph->bands_y + dy) * graph->bitmap.row_words, place);
+    border.other = side_of(graph, cell - cells_back_to(graph, neighbour), place);
     border.own.facing = facing_word(graph, own.place, dz, dy);
     border.other.facing = facing_word(graph, place, -dz, -dy);
     uint32_t left = 0, right = 0;
@@ -176,7 +195,7 @@ TOPO_HD node_pair take_contact(cell_border *border) {
     return pair;
 }
 
-/* Unites the runs of every cell with those that they touch in earlier cells. */
+/* Fills `links`, uniting the runs of every cell with those that they touch in earlier cells. */
 TOPO_STEP(topo_connect_runs, const topo_run_graph *graph);
 
 /* Sets the entry after the total if the count of runs has wrapped. */
@@ -185,8 +204,7 @@ TOPO_HD void check_cell_count(const topo_run_graph *graph, int64_t cell) {
         topo_atomic_store_u32(graph->nodes_before + graph->cell_count + 1, 1);
 }
 
-#define FOR_EACH_CONNECTING_STEP(X)                                                                                    \
-    X(find_cell_runs, topo_run_graph) X(check_cell_count, topo_run_graph) X(start_node, topo_run_graph)
+#define FOR_EACH_CONNECTING_STEP(X) X(find_cell_runs, topo_run_graph) X(check_cell_count, topo_run_graph)
 
 FOR_EACH_CONNECTING_STEP(TOPO_DECLARE_ITEM_STEP)
 

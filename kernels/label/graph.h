@@ -52,15 +52,6 @@ TOPO_HD cell_place locate_cell(const topo_run_graph *graph, int64_t cell) {
                     (int32_t)(cell - band * graph->bitmap.row_words));
 }
 
-/* A strip is the cells in one column of `bands` consecutive bands. */
-TOPO_HD int64_t strip_count(const topo_run_graph *graph, int bands) {
-    return topo_ceil_div(graph->bands_z * graph->bands_y, bands) * graph->bitmap.row_words;
-}
-
-TOPO_HD int64_t first_cell_of_strip(const topo_run_graph *graph, int64_t strip, int bands) {
-    return strip + strip / graph->bitmap.row_words * (bands - 1) * graph->bitmap.row_words;
-}
-
 /* The image's row that is row 2 dz + dy of the band. */
 TOPO_HD int64_t band_row(const topo_run_graph *graph, cell_place place, int row) {
     return place.first_row + row / 2 * graph->bitmap.grid.ny + row % 2;

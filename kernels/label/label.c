@@ -48,14 +48,14 @@ static topo_status find_runs(topo_run *run, topo_run_graph *graph) {
 static topo_status connect_runs(topo_run *run, topo_run_graph *graph) {
     graph->links = topo_alloc(run, TOPO_DEVICE, graph->node_count, sizeof *graph->links);
     TOPO_TRY(topo_stage(run, "connect runs", 0.2));
-    TOPO_TRY(TOPO_FOR_ITEMS(start_node, run, graph, graph->node_count));
     return TOPO_ON_BACKEND(topo_connect_runs, run, graph);
 }
 
-static topo_status number_components(topo_run *run, const topo_run_graph *graph, int64_t min_size, int64_t *count) {
+static topo_status number_components(topo_run *run, const topo_label_options *options, topo_components *components) {
+    const topo_run_graph *graph = components->graph;
     const topo_grid grid = graph->bitmap.grid;
     const int64_t words = topo_ceil_div(grid.nz * grid.ny * grid.nx, 64) + 1; /* the last is for the total */
-    numbering job = {.graph = *graph, .min_size = (uint64_t)topo_max(min_size, 1)};
+    numbering job = {.graph = *graph, .min_size = (uint64_t)topo_max(options->min_size, 1)};
     job.tallies = topo_alloc(run, TOPO_DEVICE, graph->node_count, sizeof *job.tallies);
     job.heads = topo_alloc_zeroed(run, TOPO_DEVICE, words, sizeof *job.heads + sizeof *job.heads_before);
     TOPO_TRY(topo_stage(run, "number components", 0.5));
@@ -67,14 +67,15 @@ static topo_status number_components(topo_run *run, const topo_run_graph *graph,
         TOPO_TRY(TOPO_FOR_ITEMS(drop_small_root, run, &job, graph->node_count));
     }
     TOPO_TRY(TOPO_FOR_ITEMS(offer_cell_heads, run, &job, graph->cell_count));
-    TOPO_TRY(TOPO_FOR_ITEMS(mark_root_head, run, &job, graph->node_count));
     TOPO_TRY(topo_exclusive_sum_u32(run, job.heads_before, words, NULL));
     TOPO_TRY(TOPO_FOR_ITEMS(label_node, run, &job, graph->node_count));
+    topo_free(run, job.tallies);
+    if (options->labels)
+        TOPO_TRY(topo_components_paint(run, components, options->labels));
     uint32_t total = 0;
     TOPO_TRY(topo_download(run, &total, job.heads_before + words - 1, sizeof total));
-    *count = total;
+    components->count = total;
     topo_free(run, job.heads);
-    topo_free(run, job.tallies);
     return TOPO_OK;
 }
 
@@ -86,7 +87,7 @@ topo_status topo_components_find(topo_run *run, const topo_bitmap *bitmap, const
     TOPO_TRY(plan_graph(run, bitmap, options, graph));
     TOPO_TRY(find_runs(run, graph));
     TOPO_TRY(connect_runs(run, graph));
-    return number_components(run, graph, options->min_size, &components->count);
+    return number_components(run, options, components);
 }
 
 void topo_components_free(topo_run *run, topo_components *components) {

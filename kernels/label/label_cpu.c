@@ -2,7 +2,11 @@
 #include "label/number.h"
 #include "label/regions.h"
 
-static inline void connect_cell(const topo_run_graph *graph, int64_t cell) {
+static inline void start_node(const topo_run_graph *graph, int64_t node) {
+    graph->links[node] = (uint32_t)node;
+}
+
+static inline __attribute__((flatten)) void connect_cell(const topo_run_graph *graph, int64_t cell) {
     if (!graph->cells[cell].occupied)
         return;
     const cell_side own = side_of(graph, cell, locate_cell(graph, cell));
@@ -19,35 +23,47 @@ typedef struct {
     uint32_t *labels;
 } painting;
 
+static inline void paint_row(uint32_t *to, const uint32_t *by_column, uint32_t word, int width) {
+    for (int bit = 0; bit < width; bit++)
+        to[bit] = by_column[bit] & (0U - (word >> bit & 1));
+}
+
 static inline void paint_cell(const painting *job, int64_t cell) {
     const topo_run_graph *graph = &job->graph;
     const cell_place place = locate_cell(graph, cell);
     const cell_columns columns = graph->cells[cell];
     const int64_t first_x = place.column * WORD_BITS, width = topo_min(WORD_BITS, graph->bitmap.grid.nx - first_x);
-    uint32_t by_column[WORD_BITS] = {0};
-    for (uint32_t rest = columns.occupied; rest;) {
-        const uint32_t piece = take_piece(&rest, columns.starts);
-        const uint32_t label = graph->links[node_at(graph->nodes_before[cell], columns.starts, word_lowest_bit(piece))];
+    uint32_t node = node_at(graph->nodes_before[cell], columns.starts, word_lowest_bit(columns.occupied | 1U << 31));
+    const uint32_t first_label = columns.occupied ? graph->links[node] : 0;
+    uint32_t by_column[WORD_BITS];
+    for (int bit = 0; bit < WORD_BITS; bit++)
+        by_column[bit] = first_label;
+    for (uint32_t later = columns.starts & (columns.occupied - 1); later; later &= later - 1) {
+        const uint32_t label = graph->links[++node];
         for (int bit = 0; bit < WORD_BITS; bit++)
-            by_column[bit] |= label & (0U - (piece >> bit & 1));
+            by_column[bit] = bit < word_lowest_bit(later) ? by_column[bit] : label;
     }
     for (int row = 0; row < BAND_ROWS; row++) {
         if (!(place.rows >> row & 1))
             continue;
         const uint32_t word = band_word(graph, place, row);
         uint32_t *to = job->labels + band_row(graph, place, row) * graph->bitmap.grid.nx + first_x;
-        for (int bit = 0; bit < (int)width; bit++)
-            to[bit] = by_column[bit] & (0U - (word >> bit & 1));
+        if (width == WORD_BITS)
+            paint_row(to, by_column, word, WORD_BITS);
+        else
+            paint_row(to, by_column, word, (int)width);
     }
 }
 
 FOR_EACH_CONNECTING_STEP(TOPO_DEFINE_ITEM_STEP)
 FOR_EACH_NUMBERING_STEP(TOPO_DEFINE_ITEM_STEP)
 FOR_EACH_REGION_STEP(TOPO_DEFINE_ITEM_STEP)
+TOPO_DEFINE_ITEM_STEP(start_node, topo_run_graph)
 TOPO_DEFINE_ITEM_STEP(connect_cell, topo_run_graph)
 TOPO_DEFINE_ITEM_STEP(paint_cell, painting)
 
 topo_status topo_connect_runs_cpu(topo_run *run, const topo_run_graph *graph) {
+    TOPO_TRY(topo_each_start_node_cpu(run, graph, graph->node_count));
     return topo_each_connect_cell_cpu(run, graph, graph->cell_count);
 }
 

@@ -1,3 +1,4 @@
+#include "core/warp.h"
 #include "label/connect.h"
 #include "label/number.h"
 #include "label/regions.h"
@@ -7,8 +8,8 @@ FOR_EACH_NUMBERING_STEP(TOPO_DEFINE_ITEM_STEP)
 FOR_EACH_REGION_STEP(TOPO_DEFINE_ITEM_STEP)
 
 constexpr int BLOCK = 256;
-constexpr int WARP = 32;
-constexpr int CONNECTED_BANDS = 4;
+constexpr int CHUNK_BLOCK = 512;
+constexpr uint32_t CHUNK_NODES = 14000; /* with the queues, they fit the 64 KiB that every card gives a block */
 constexpr int LANE_COLUMNS = 4;
 constexpr int CELL_LANES = WORD_BITS / LANE_COLUMNS;
 
@@ -16,48 +17,105 @@ constexpr int CELL_LANES = WORD_BITS / LANE_COLUMNS;
 struct contact_queue {
     node_pair *pairs; /* room for two sets, in shared memory */
     int count;
+    uint32_t *links;
+    uint32_t first_node; /* the one that `links` starts with */
 
-    __device__ void take_all(uint32_t *links, cell_border border) {
-        const int lane = threadIdx.x % WARP;
-        while (const uint32_t offering = __ballot_sync(~0U, has_contact(&border))) {
+    __device__ void take_all(cell_border border) {
+        const int lane = warp_lane();
+        while (const uint32_t offering = __ballot_sync(ALL_LANES, has_contact(&border))) {
             if (has_contact(&border))
                 pairs[count + __popc(offering & bits_through(lane) >> 1)] = take_contact(&border);
             count += __popc(offering);
-            if (count >= WARP)
-                unite_last(links, WARP);
+            if (count >= GPU_WARP)
+                unite_last(GPU_WARP);
         }
     }
 
-    __device__ void unite_last(uint32_t *links, int how_many) {
-        const int lane = threadIdx.x % WARP;
+    __device__ void unite_last(int how_many) {
+        const int lane = warp_lane();
         count -= how_many;
         __syncwarp();
         if (lane < how_many)
-            unite(links, pairs[count + lane].one, pairs[count + lane].other);
+            unite(links, pairs[count + lane].one - first_node, pairs[count + lane].other - first_node);
         __syncwarp();
     }
 };
 
-/* A thread goes down a short strip: runs that are united in order make shallower trees than those united at once. */
-template <bool BY_VALUE> static __global__ void __launch_bounds__(BLOCK, 4) connect_kernel(topo_run_graph graph) {
-    __shared__ node_pair pairs[BLOCK / WARP][2 * WARP];
-    contact_queue queue = {pairs[threadIdx.x / WARP], 0};
-    int64_t cell = first_cell_of_strip(&graph, int64_t{blockIdx.x} * BLOCK + threadIdx.x, CONNECTED_BANDS);
+/* A block takes a chunk of consecutive cells, whose nodes are consecutive too. The borders between its cells from
+ * `first_inner` on are united in shared memory, and the rest by a second launch. */
+struct cell_chunk {
+    int64_t first, first_inner, end;
+    uint32_t first_node, nodes;
+};
+
+/* Bands of one row have more runs. */
+TOPO_HD int chunk_cells(const topo_run_graph *graph) {
+    return 1024 * graph->band_y;
+}
+
+/* The first band is inner only if it is whole, since its runs may start before the chunk. */
+static __device__ cell_chunk chunk_of_block(const topo_run_graph &graph) {
+    const int64_t first = int64_t{blockIdx.x} * chunk_cells(&graph), row_words = graph.bitmap.row_words;
+    const int64_t end = topo_min(first + chunk_cells(&graph), graph.cell_count);
+    const uint32_t first_node = graph.nodes_before[first], nodes = graph.nodes_before[end] - first_node;
+    return {first, nodes > CHUNK_NODES ? end : topo_ceil_div(first, row_words) * row_words, end, first_node, nodes};
+}
+
+/* FLAT tells the compiler that there is one plane. */
+template <bool INNER, bool BY_VALUE, bool FLAT>
+static __device__ void unite_borders(topo_run_graph graph, cell_chunk chunk, uint32_t *links) {
+    __shared__ node_pair pairs[(INNER ? CHUNK_BLOCK : BLOCK) / GPU_WARP][2 * GPU_WARP];
+    contact_queue queue = {pairs[threadIdx.x / GPU_WARP], 0, links, INNER ? chunk.first_node : 0};
+    if (FLAT)
+        graph.bands_z = graph.band_z = 1;
+    const int64_t first = INNER ? chunk.first_inner + cells_back_to(&graph, 0) : chunk.first;
+    const int64_t end =
+        INNER ? chunk.end : topo_min(chunk.end, chunk.first_inner + cells_back_to(&graph, FLAT ? 0 : 2));
 #pragma unroll 1
-    for (int step = 0; step < CONNECTED_BANDS; step++, cell += graph.bitmap.row_words) {
-        const cell_side own = cell < graph.cell_count ? side_of(&graph, cell, locate_cell(&graph, cell)) : cell_side{};
+    for (int64_t cell = first + threadIdx.x; cell - warp_lane() < end; cell += blockDim.x) {
+        const cell_side own = cell < end ? side_of(&graph, cell, locate_cell(&graph, cell)) : cell_side{};
 #pragma unroll(BY_VALUE ? 1 : 4)
-        for (int neighbour = 0; neighbour < 4; neighbour++)
+        for (int neighbour = 0; neighbour < 4; neighbour++) {
+            const bool inner = cell - cells_back_to(&graph, neighbour) >= chunk.first_inner;
             if (neighbour < earlier_neighbours(&graph))
-                queue.take_all(graph.links, find_border(&graph, cell, own, neighbour, BY_VALUE));
+                queue.take_all(inner == INNER ? find_border(&graph, cell, own, neighbour, BY_VALUE) : cell_border{});
+        }
     }
-    queue.unite_last(graph.links, queue.count);
+    queue.unite_last(queue.count);
+}
+
+template <bool BY_VALUE, bool FLAT>
+static __global__ void TOPO_LAUNCH_BOUNDS(CHUNK_BLOCK, 2) connect_inner_kernel(topo_run_graph graph) {
+    extern __shared__ uint32_t links[];
+    const cell_chunk chunk = chunk_of_block(graph);
+    const bool fits = chunk.nodes <= CHUNK_NODES;
+    if (fits) {
+        FOR_TEAM(uint32_t, node, chunk.nodes)
+            links[node] = node;
+        __syncthreads();
+        unite_borders<true, BY_VALUE, FLAT>(graph, chunk, links);
+        __syncthreads();
+    }
+    FOR_TEAM(uint32_t, node, chunk.nodes)
+        graph.links[chunk.first_node + node] = chunk.first_node + (fits ? find_root(links, node) : node);
+}
+
+template <bool BY_VALUE, bool FLAT>
+static __global__ void TOPO_LAUNCH_BOUNDS(BLOCK, 4) connect_outer_kernel(topo_run_graph graph) {
+    unite_borders<false, BY_VALUE, FLAT>(graph, chunk_of_block(graph), graph.links);
+}
+
+template <bool BY_VALUE, bool FLAT> static topo_status connect(topo_run *run, const topo_run_graph *graph) {
+    const unsigned chunks = static_cast<unsigned>(topo_ceil_div(graph->cell_count, chunk_cells(graph)));
+    TOPO_LAUNCH(run, (connect_inner_kernel<BY_VALUE, FLAT>), chunks, CHUNK_BLOCK, CHUNK_NODES * sizeof(uint32_t),
+                *graph);
+    return TOPO_LAUNCH(run, (connect_outer_kernel<BY_VALUE, FLAT>), chunks, BLOCK, 0, *graph);
 }
 
 topo_status topo_connect_runs_cuda(topo_run *run, const topo_run_graph *graph) {
-    const auto connect = graph->values ? connect_kernel<true> : connect_kernel<false>;
-    const unsigned blocks = static_cast<unsigned>(topo_ceil_div(strip_count(graph, CONNECTED_BANDS), BLOCK));
-    return TOPO_LAUNCH(run, connect, blocks, BLOCK, 0, *graph);
+    if (graph->values)
+        return connect<true, false>(run, graph);
+    return graph->bitmap.grid.nz == 1 ? connect<false, true>(run, graph) : connect<false, false>(run, graph);
 }
 
 struct alignas(16) cell_brush {
@@ -90,7 +148,7 @@ static __global__ void __launch_bounds__(BLOCK) paint_kernel(topo_run_graph grap
     __syncwarp();
 
     constexpr int APART = QUADS ? 1 : CELL_LANES;
-    const int lane = threadIdx.x % WARP, first_bit = lane % CELL_LANES * (QUADS ? LANE_COLUMNS : 1);
+    const int lane = warp_lane(), first_bit = lane % CELL_LANES * (QUADS ? LANE_COLUMNS : 1);
     const int64_t row_size = graph.bitmap.grid.nx, plane_size = graph.bitmap.grid.ny * row_size;
 #pragma unroll 4
     for (int turn = 0; turn < CELL_LANES; turn++) {

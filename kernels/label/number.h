@@ -5,7 +5,7 @@
 
 #include "label/connect.h"
 
-/* In `tallies`: a head is 1 + the voxel's raster index, so that taking a minimum keeps DROPPED. */
+/* In `tallies`. A head is 1 + the voxel's raster index, so that taking a minimum keeps DROPPED. */
 #define DROPPED 0
 #define NO_HEAD_YET UINT64_MAX
 
@@ -17,17 +17,13 @@ typedef struct {
     uint32_t *heads_before; /* for each word of `heads` */
 } numbering;
 
-/* Only this call writes the node's link, and it publishes each jump, so a chain of n takes log n steps. Roots no longer
- * change, and the cache answers for them: a large component's threads would otherwise queue at one address. */
+TOPO_HD uint32_t root_of_piece(const topo_run_graph *graph, int64_t cell, uint32_t starts, uint32_t piece) {
+    return graph->links[node_at(graph->nodes_before[cell], starts, word_lowest_bit(piece))];
+}
+
 TOPO_HD void point_at_root(const numbering *job, int64_t node) {
-    uint32_t *links = job->graph.links;
-    uint32_t parent = recent_parent(links, (uint32_t)node);
-    if (parent == node)
+    if (find_root(job->graph.links, (uint32_t)node) == node)
         job->tallies[node] = job->min_size > 1 ? 0 : NO_HEAD_YET;
-    while (recent_parent(links, parent) != parent) {
-        parent = topo_atomic_load_u32(links + parent);
-        topo_atomic_store_u32(links + node, parent);
-    }
 }
 
 /* Counting stops at `min_size`, which keeps threads from queueing at a large component's counter. */
@@ -40,8 +36,7 @@ TOPO_HD void add_cell_sizes(const numbering *job, int64_t cell) {
         words[row] = band_word(graph, place, row);
     for (uint32_t rest = columns.occupied; rest;) {
         const uint32_t piece = take_piece(&rest, columns.starts);
-        const uint32_t node = node_at(graph->nodes_before[cell], columns.starts, word_lowest_bit(piece));
-        uint64_t *size = job->tallies + graph->links[node];
+        uint64_t *size = job->tallies + root_of_piece(graph, cell, columns.starts, piece);
         uint32_t voxels = 0;
         for (int row = 0; row < BAND_ROWS; row++)
             voxels += word_count_bits(words[row] & piece);
@@ -53,6 +48,21 @@ TOPO_HD void add_cell_sizes(const numbering *job, int64_t cell) {
 TOPO_HD void drop_small_root(const numbering *job, int64_t node) {
     if (job->graph.links[node] == node)
         job->tallies[node] = job->tallies[node] < job->min_size ? DROPPED : NO_HEAD_YET;
+}
+
+/* A head that is beaten has its mark taken back. The two changes commute, so they may come in either order. */
+TOPO_HD void toggle_mark(const numbering *job, uint64_t head, int change) {
+    topo_atomic_xor_u64(job->heads + (head - 1) / 64, (uint64_t)1 << (head - 1) % 64);
+    topo_atomic_add_u32(job->heads_before + (head - 1) / 64, (uint32_t)change);
+}
+
+TOPO_HD void offer_head(const numbering *job, uint32_t root, uint64_t head) {
+    const uint64_t rival = topo_atomic_min_u64(job->tallies + root, head);
+    if (head > rival)
+        return;
+    toggle_mark(job, head, 1);
+    if (rival != NO_HEAD_YET)
+        toggle_mark(job, rival, -1);
 }
 
 /* A root is its component's first node, so the first voxel lies in the root's band or, with two planes to a band, in
@@ -67,24 +77,15 @@ TOPO_HD void offer_cell_heads(const numbering *job, int64_t cell) {
     const uint32_t first_rival = graph->nodes_before[first_band * graph->bitmap.row_words];
     for (uint32_t rest = columns.occupied; rest;) {
         const uint32_t piece = take_piece(&rest, columns.starts);
-        const uint32_t root = graph->links[node_at(graph->nodes_before[cell], columns.starts, word_lowest_bit(piece))];
+        const uint32_t root = root_of_piece(graph, cell, columns.starts, piece);
         if (root < first_rival)
             continue;
         int row = 0;
         while (!(band_word(graph, place, row) & piece))
             row++;
         const int64_t x = place.column * WORD_BITS + word_lowest_bit(band_word(graph, place, row) & piece);
-        topo_atomic_min_u64(job->tallies + root,
-                            (uint64_t)(band_row(graph, place, row) * graph->bitmap.grid.nx + x + 1));
+        offer_head(job, root, (uint64_t)(band_row(graph, place, row) * graph->bitmap.grid.nx + x + 1));
     }
-}
-
-TOPO_HD void mark_root_head(const numbering *job, int64_t node) {
-    if (job->graph.links[node] != node || job->tallies[node] == DROPPED)
-        return;
-    const uint64_t voxel = job->tallies[node] - 1;
-    topo_atomic_or_u64(job->heads + voxel / 64, (uint64_t)1 << voxel % 64);
-    topo_atomic_add_u32(job->heads_before + voxel / 64, 1);
 }
 
 TOPO_HD void label_node(const numbering *job, int64_t node) {
@@ -100,7 +101,6 @@ TOPO_HD void label_node(const numbering *job, int64_t node) {
     X(add_cell_sizes, numbering)                                                                                       \
     X(drop_small_root, numbering)                                                                                      \
     X(offer_cell_heads, numbering)                                                                                     \
-    X(mark_root_head, numbering)                                                                                       \
     X(label_node, numbering)
 
 FOR_EACH_NUMBERING_STEP(TOPO_DECLARE_ITEM_STEP)

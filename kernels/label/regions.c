@@ -1,31 +1,29 @@
 #include "label/regions.h"
 
-static void *new_column(topo_run *run, topo_dtype dtype, int64_t rows, int fill_byte, topo_array *column) {
-    if (topo_array_alloc(run, TOPO_DEVICE, dtype, 1, &rows, column) == TOPO_OK)
-        topo_fill(run, column->data, fill_byte, topo_array_bytes(column));
-    return column->data;
+static void *new_column(topo_run *run, topo_dtype dtype, int64_t rows, topo_array *column) {
+    return topo_array_alloc(run, TOPO_DEVICE, dtype, 1, &rows, column) == TOPO_OK ? column->data : NULL;
 }
 
 static void add_shape_columns(topo_run *run, int64_t rows, region_totals *totals, topo_regions *regions) {
     const int ndim = totals->graph.bitmap.ndim;
-    totals->label = new_column(run, TOPO_U32, rows, 0, &regions->label);
-    totals->voxels = new_column(run, TOPO_I64, rows, 0, &regions->voxels);
-    totals->volume = new_column(run, TOPO_F64, rows, 0, &regions->volume);
+    totals->label = new_column(run, TOPO_U32, rows, &regions->label);
+    totals->voxels = new_column(run, TOPO_I64, rows, &regions->voxels);
+    totals->volume = new_column(run, TOPO_F64, rows, &regions->volume);
     for (int axis = 0; axis < ndim; axis++) {
-        totals->low[3 - ndim + axis] = new_column(run, TOPO_I64, rows, 0xFF, &regions->low[axis]);
-        totals->high[3 - ndim + axis] = new_column(run, TOPO_I64, rows, 0, &regions->high[axis]);
-        totals->sum[3 - ndim + axis] = new_column(run, TOPO_F64, rows, 0, &regions->centroid[axis]);
+        totals->low[3 - ndim + axis] = new_column(run, TOPO_I64, rows, &regions->low[axis]);
+        totals->high[3 - ndim + axis] = new_column(run, TOPO_I64, rows, &regions->high[axis]);
+        totals->sum[3 - ndim + axis] = new_column(run, TOPO_F64, rows, &regions->centroid[axis]);
     }
 }
 
 static void add_intensity_columns(topo_run *run, int64_t rows, region_totals *totals, topo_regions *regions) {
     topo_array scratch;
-    totals->intensity_sum = new_column(run, TOPO_F64, rows, 0, &regions->mean);
-    totals->minimum = new_column(run, totals->dtype, rows, 0, &regions->minimum);
-    totals->maximum = new_column(run, totals->dtype, rows, 0, &regions->maximum);
-    totals->samples = new_column(run, TOPO_U64, rows, 0, &scratch);
-    totals->lowest_key = new_column(run, TOPO_U64, rows, 0xFF, &scratch);
-    totals->highest_key = new_column(run, TOPO_U64, rows, 0, &scratch);
+    totals->intensity_sum = new_column(run, TOPO_F64, rows, &regions->mean);
+    totals->minimum = new_column(run, totals->dtype, rows, &regions->minimum);
+    totals->maximum = new_column(run, totals->dtype, rows, &regions->maximum);
+    totals->samples = new_column(run, TOPO_U64, rows, &scratch);
+    totals->lowest_key = new_column(run, TOPO_U64, rows, &scratch);
+    totals->highest_key = new_column(run, TOPO_U64, rows, &scratch);
 }
 
 topo_status topo_components_measure(topo_run *run, const topo_components *components, double voxel_volume,
@@ -44,7 +42,8 @@ topo_status topo_components_measure(topo_run *run, const topo_components *compon
         add_intensity_columns(run, components->count, &totals, regions);
     }
     TOPO_TRY(topo_stage(run, "measure regions", 0.8));
-    TOPO_TRY(TOPO_FOR_ITEMS(measure_strip, run, &totals, strip_count(graph, STRIP_BANDS)));
+    TOPO_TRY(TOPO_FOR_ITEMS(start_region, run, &totals, components->count));
+    TOPO_TRY(TOPO_FOR_ITEMS(measure_strip, run, &totals, strip_count(graph)));
     TOPO_TRY(TOPO_FOR_ITEMS(finish_region, run, &totals, components->count));
     topo_free(run, totals.highest_key);
     topo_free(run, totals.lowest_key);

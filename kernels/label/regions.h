@@ -32,6 +32,11 @@ typedef struct {
     uint64_t lowest_key, highest_key;
 } region_part;
 
+/* A strip is the cells in one column of STRIP_BANDS consecutive bands. */
+TOPO_HD int64_t strip_count(const topo_run_graph *graph) {
+    return topo_ceil_div(graph->bands_z * graph->bands_y, STRIP_BANDS) * graph->bitmap.row_words;
+}
+
 TOPO_HD uint64_t bits_of_double(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
@@ -53,6 +58,20 @@ TOPO_HD void add_to_double(uint64_t *bits, double value) {
         seen = topo_atomic_cas_u64(bits, expected, bits_of_double(double_of_bits(expected) + value));
     }
 #endif
+}
+
+TOPO_HD void start_region(const region_totals *totals, int64_t row) {
+    totals->voxels[row] = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        if (totals->sum[axis]) {
+            totals->sum[axis][row] = totals->high[axis][row] = 0;
+            totals->low[axis][row] = UINT64_MAX;
+        }
+    }
+    if (totals->intensity) {
+        totals->samples[row] = totals->intensity_sum[row] = totals->highest_key[row] = 0;
+        totals->lowest_key[row] = UINT64_MAX;
+    }
 }
 
 TOPO_HD region_part empty_part(uint32_t label) {
@@ -130,7 +149,7 @@ TOPO_HD void add_piece(const region_totals *totals, region_part *part, cell_plac
 
 TOPO_HD void measure_strip(const region_totals *totals, int64_t strip) {
     const topo_run_graph *graph = &totals->graph;
-    int64_t cell = first_cell_of_strip(graph, strip, STRIP_BANDS);
+    int64_t cell = strip + strip / graph->bitmap.row_words * (STRIP_BANDS - 1) * graph->bitmap.row_words;
     cell_place place = locate_cell(graph, cell);
     region_part latest = empty_part(0), earlier = empty_part(0);
     for (int step = 0; step < STRIP_BANDS && cell < graph->cell_count; step++, cell += graph->bitmap.row_words) {
@@ -176,7 +195,8 @@ TOPO_HD void finish_region(const region_totals *totals, int64_t row) {
     topo_store_key(totals->maximum, totals->dtype, row, samples ? totals->highest_key[row] : none);
 }
 
-#define FOR_EACH_REGION_STEP(X) X(measure_strip, region_totals) X(finish_region, region_totals)
+#define FOR_EACH_REGION_STEP(X)                                                                                        \
+    X(start_region, region_totals) X(measure_strip, region_totals) X(finish_region, region_totals)
 
 FOR_EACH_REGION_STEP(TOPO_DECLARE_ITEM_STEP)
 

@@ -191,22 +191,36 @@ START_TEST(regions_equal_sums_over_voxels) {
         check_region(&made, &regions, values, row);
 }
 
-/* Large enough for threads to race, and near the density at which components span the image. */
+/* Large enough for threads to race, in flat, deep, wide and tall shapes. Densities are near those at which components
+ * span the image; with values, runs are too many for a GPU block's shared memory. */
+static const struct {
+    int64_t shape[3];
+    int reach;
+    double density;
+    bool by_value;
+} races[] = {
+    {{1, 900, 700}, 1, 0.6}, {{1, 900, 700}, 2, 0.42}, {{1, 500, 700}, 2, 0.95, true}, {{60, 70, 99}, 1, 0.32},
+    {{60, 70, 99}, 2, 0.14}, {{90, 70, 99}, 3, 0.1},   {{1, 5, 70001}, 2, 0.6},        {{1, 70001, 5}, 2, 0.8},
+};
+
 START_TEST(racing_threads_give_the_same_labels) {
     topo_run *run = test_run();
+    const int ndim = races[_i].shape[0] > 1 ? 3 : 2, reach = races[_i].reach;
     topo_array image, labels;
-    assert_ok(run, topo_array_alloc(run, TOPO_HOST, TOPO_U8, 2, (int64_t[]){900, 700}, &image));
+    assert_ok(run, topo_array_alloc(run, TOPO_HOST, TOPO_U8, ndim, races[_i].shape + 3 - ndim, &image));
     const int64_t voxels = topo_array_count(&image);
     for (int64_t i = 0; i < voxels; i++)
-        ((uint8_t *)image.data)[i] = random_unit() < (_i == 1 ? 0.6 : 0.42);
+        ((uint8_t *)image.data)[i] = random_unit() < races[_i].density ? (uint8_t)(1 + random_below(2)) : 0;
     const topo_slab slab = slab_of(run, image, NULL);
+    const topo_label_options options = {connectivities[ndim - 2][reach - 1], races[_i].by_value ? &slab.values : NULL,
+                                        .labels = &labels};
     topo_bitmap bitmap;
     topo_components components;
     assert_ok(run, topo_bitmap_pack(run, &slab, topo_foreground_nonzero(TOPO_U8), &bitmap));
-    assert_ok(run, topo_components_find(run, &bitmap, &(topo_label_options){.connectivity = 4 * _i}, &components));
-    assert_ok(run, topo_components_paint(run, &components, &labels));
+    assert_ok(run, topo_components_find(run, &bitmap, &options, &components));
     uint32_t *expected = topo_alloc(run, TOPO_HOST, voxels, sizeof *expected);
-    ck_assert_int_eq(components.count, flood_fill(bitmap.grid, image.data, NULL, _i, 1, expected));
+    ck_assert_int_eq(components.count,
+                     flood_fill(bitmap.grid, image.data, options.values ? &image : NULL, reach, 1, expected));
     ck_assert(memcmp(on_host(run, labels), expected, topo_array_bytes(&labels)) == 0);
 }
 
@@ -226,6 +240,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, no_split_beats_otsus, 0, TOPO_DTYPE_COUNT);
     tcase_add_test(tests, otsu_takes_the_lower_of_two_equal_splits);
     tcase_add_loop_test(tests, regions_equal_sums_over_voxels, 0, 30);
-    tcase_add_loop_test(tests, racing_threads_give_the_same_labels, 1, 3);
+    tcase_add_loop_test(tests, racing_threads_give_the_same_labels, 0, sizeof races / sizeof *races);
     tcase_add_loop_test(tests, a_connectivity_of_the_other_dimension_is_refused, 2, 4);
 }

@@ -65,10 +65,12 @@ topo_status run_label(job *job) {
     TOPO_TRY(foreground_open(job, &opened));
     TOPO_TRY(load_intensity(job, &opened, &intensity));
     TOPO_TRY(foreground_load(job, &opened.image, job_wants(job, "labels") ? sizeof(uint32_t) : 0, &slab));
+    topo_array labels = {0};
     const topo_label_options options = {
         .connectivity = (int)param_integer(job->params, "connectivity"),
         .values = param_flag(job->params, "multilabel") ? &slab.values : NULL,
         .min_size = param_integer(job->params, "min_size"),
+        .labels = job_wants(job, "labels") ? &labels : NULL,
     };
     if (!options.connectivity)
         job_settle(job, "connectivity", json_integer(slab.values.ndim == 2 ? 8 : 26));
@@ -79,11 +81,7 @@ topo_status run_label(job *job) {
     TOPO_TRY(foreground_pack(job, &slab, &bitmap));
     TOPO_TRY(topo_components_find(job->run, &bitmap, &options, &components));
     result_add_integer(job, "count", components.count);
-    if (job_wants(job, "labels")) {
-        topo_array labels;
-        TOPO_TRY(topo_components_paint(job->run, &components, &labels));
-        result_add_array(job, "labels", labels, &opened.geometry);
-    }
+    result_add_array(job, "labels", labels, &opened.geometry);
     if (job_wants(job, "regions"))
         TOPO_TRY(add_regions(job, &components, &opened.geometry, intensity.values.data ? &intensity : NULL));
     return job_kernel_end(job);

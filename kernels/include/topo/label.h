@@ -13,6 +13,7 @@ typedef struct {
     int connectivity;         /* 4 or 8 in 2D; 6, 18 or 26 in 3D; 0 for the highest */
     const topo_array *values; /* in the bitmap's shape: only equal values connect. Or NULL */
     int64_t min_size;         /* smaller components become background */
+    topo_array *labels;       /* gets the map, sooner than a call of topo_components_paint would make it. Or NULL */
 } topo_label_options;
 
 typedef struct topo_run_graph topo_run_graph;
