@@ -30,21 +30,18 @@ typedef struct {
     int64_t row, x, count;
 } line_group;
 
-static void index_row(const distance_transform *job, int64_t row) {
-    site_word *words = job->words + row * job->bitmap.row_words;
-    int32_t site = -1;
-    for (int64_t column = 0; column < job->bitmap.row_words; column++) {
-        const uint32_t sites = site_bits(job, row, column);
-        words[column].left = view_to_left(sites, column, site);
-        site = sites ? (int32_t)column * WORD_BITS + word_highest_bit(sites) : site;
-    }
-    site = -1;
-    for (int64_t column = job->bitmap.row_words; column-- > 0;) {
-        const uint32_t sites = words[column].left.sites;
-        words[column].right = view_to_right(sites, column, site);
-        site = sites ? (int32_t)column * WORD_BITS + word_lowest_bit(sites) : site;
+static inline void index_row(const distance_transform *job, int64_t row) {
+    for (int right = 0; right < 2; right++) {
+        int32_t site = -1;
+        for (int64_t step = 0; step < job->bitmap.row_words; step++) {
+            const uint32_t sites = swept_sites(job, row, step, right);
+            store_view(job, row, step, right, sites, site);
+            site = sites ? (int32_t)step * WORD_BITS + word_highest_bit(sites) : site;
+        }
     }
 }
+
+TOPO_DEFINE_ITEM_STEP(index_row, distance_transform)
 
 static inline double row_cost(const distance_transform *job, int64_t row, int64_t x) {
     const uint32_t gap = gap_at(job->words[row * job->bitmap.row_words + (uint32_t)x / WORD_BITS], (uint32_t)x);
@@ -52,7 +49,8 @@ static inline double row_cost(const distance_transform *job, int64_t row, int64_
 }
 
 static inline double height_at(double cost, int64_t apex, double weight, int64_t place) {
-    return cost + weight * (double)((place - apex) * (place - apex));
+    const double gap = (double)(place - apex);
+    return cost + weight * (gap * gap);
 }
 
 /* The cost in the plane is worked out again from the chosen row, which takes half the memory of keeping it. */
@@ -94,33 +92,48 @@ static inline int64_t add_parabola(const line_pass *pass, parabola *envelope, in
     return size + 1;
 }
 
-static inline void record(const line_pass *pass, int64_t first_row, int64_t x, int64_t place, const parabola *lowest) {
+static inline void record(const line_pass *pass, int64_t first_row, int64_t x, int64_t place, double cost,
+                          uint32_t apex) {
     const distance_transform *job = pass->job;
     const int64_t first = first_row * job->bitmap.grid.nx + x, voxel = first + place * pass->step;
-    const uint32_t apex = lowest ? lowest->apex : NO_SITE;
     if (pass->chosen_rows && !pass->along_z) {
         pass->chosen_rows[voxel] = apex;
         return;
     }
-    const double cost = lowest ? height_at(lowest->cost, apex, pass->weight, place) : INFINITY;
     if (job->skip_sites && cost == 0)
         return;
     if (job->distance)
         job->distance[voxel] = cost == 0 ? 0 : (float)(sqrt(cost) * job->scale);
     if (job->nearest && pass->along_z)
-        store_nearest(job, voxel, apex, lowest ? pass->chosen_rows[first + apex * pass->step] : NO_SITE, (uint32_t)x);
+        store_nearest(job, voxel, apex, apex != NO_SITE ? pass->chosen_rows[first + apex * pass->step] : NO_SITE,
+                      (uint32_t)x);
     else if (job->nearest)
         store_nearest(job, voxel, first_row / job->bitmap.grid.ny, apex, (uint32_t)x);
 }
 
-TOPO_VECTORISED static void solve_lines(line_pass pass, line_group group, parabola *envelopes, int64_t capacity) {
+/* A bit for each of the group's lines that has a site at `place`. */
+static inline uint32_t sites_at(const line_pass *pass, line_group group, int64_t place) {
+    const topo_bitmap *bitmap = &pass->job->bitmap;
+    if (place < 0 || place == pass->length)
+        return 0;
+    const int64_t row = group.row + place * (pass->along_z ? bitmap->grid.ny : 1);
+    return pass->job->words[row * bitmap->row_words + group.x / WORD_BITS].left.sites >> group.x % WORD_BITS;
+}
+
+/* A site is its own nearest, and one between two others is no other voxel's, so it stays out of the envelope. */
+TOPO_VECTORISED __attribute__((flatten)) static void solve_lines(line_pass pass, line_group group, parabola *envelopes,
+                                                                 int64_t capacity) {
     const distance_transform job = *pass.job; /* a copy that stores cannot alias */
     pass.job = &job;
+    const uint32_t lines = bits_through((int)group.count - 1);
     int64_t sizes[LINES] = {0};
     for (int64_t place = 0; place < pass.length; place++) {
         if (place % CANCEL_EVERY == 0 && topo_cancelled(pass.run))
             return;
-        for (int line = 0; line < group.count; line++) {
+        const uint32_t hidden =
+            sites_at(&pass, group, place - 1) & sites_at(&pass, group, place) & sites_at(&pass, group, place + 1);
+        for (uint32_t rest = lines & ~hidden; rest; rest &= rest - 1) {
+            const int line = word_lowest_bit(rest);
             const double cost = cost_before(&pass, group.row, group.x + line, place);
             if (cost < INFINITY)
                 sizes[line] = add_parabola(&pass, envelopes + line * capacity, sizes[line], cost, place);
@@ -129,10 +142,17 @@ TOPO_VECTORISED static void solve_lines(line_pass pass, line_group group, parabo
     for (int64_t place = pass.length; place-- > 0;) {
         if (place % CANCEL_EVERY == CANCEL_EVERY - 1 && topo_cancelled(pass.run))
             return;
-        for (int line = 0; line < group.count; line++) {
-            const parabola *lowest = sizes[line] ? envelopes + line * capacity + sizes[line] - 1 : NULL;
-            record(&pass, group.row, group.x + line, place, lowest);
-            sizes[line] -= lowest && lowest->from == place;
+        const uint32_t sites = lines & sites_at(&pass, group, place);
+        for (uint32_t rest = sites; rest; rest &= rest - 1)
+            record(&pass, group.row, group.x + word_lowest_bit(rest), place, 0, (uint32_t)place);
+        for (uint32_t rest = lines & ~sites; rest; rest &= rest - 1) {
+            const int line = word_lowest_bit(rest);
+            const parabola *lowest =
+                sizes[line] ? envelopes + line * capacity + sizes[line] - 1 : &(parabola){INFINITY, NO_SITE};
+            for (; lowest->from > place; sizes[line]--)
+                lowest--;
+            record(&pass, group.row, group.x + line, place, height_at(lowest->cost, lowest->apex, pass.weight, place),
+                   lowest->apex);
         }
     }
 }
@@ -159,10 +179,7 @@ topo_status topo_transform_distances_cpu(topo_run *run, const distance_transform
     const topo_grid grid = job->bitmap.grid;
     const int64_t rows = grid.nz * grid.ny;
     uint32_t *chosen_rows = job->along_z ? topo_alloc(run, TOPO_DEVICE, rows * grid.nx, sizeof *chosen_rows) : NULL;
-    TOPO_TRY(topo_run_status(run));
-#pragma omp parallel for num_threads(topo_threads_for(run, rows * job->bitmap.row_words))
-    for (int64_t row = 0; row < rows; row++)
-        index_row(job, row);
+    TOPO_TRY(topo_each_index_row_cpu(run, job, rows));
     TOPO_TRY(run_pass((line_pass){run, job, false, job->weight[1], grid.ny, grid.nx, chosen_rows}, grid.nz, grid.ny));
     if (job->along_z)
         TOPO_TRY(

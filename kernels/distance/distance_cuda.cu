@@ -1,38 +1,38 @@
-#include "distance/lines.cuh"
+#include "distance/bands.cuh"
 #include "distance/voronoi.h"
 
-constexpr int WARP = 32;
+constexpr int WORDS_PER_LANE = 4;
 
 FOR_EACH_VORONOI_STEP(TOPO_DEFINE_ITEM_STEP)
 
-/* A warp takes a row: forwards for the sites before each word, then backwards for those after it. */
-static __global__ void __launch_bounds__(LINE_BLOCK) index_rows_kernel(distance_transform job, int64_t rows) {
-    const int64_t row = (int64_t{blockIdx.x} * LINE_BLOCK + threadIdx.x) / WARP;
-    if (row >= rows)
-        return;
-    const int lane = threadIdx.x % WARP, row_words = static_cast<int>(job.bitmap.row_words);
-    site_word *words = job.words + row * row_words;
+/* 2^`team_bits` lanes of a warp sweep a row, and the team beside them sweeps it the other way. */
+static __global__ void __launch_bounds__(LINE_BLOCK)
+    index_rows_kernel(distance_transform job, int64_t rows, int team_bits) {
+    const int64_t team = (int64_t{blockIdx.x} * LINE_BLOCK + threadIdx.x) >> team_bits, row = team / 2;
+    const int lane = warp_lane(), size = 1 << team_bits, rank = lane & (size - 1);
+    const int row_words = static_cast<int>(job.bitmap.row_words);
+    const uint32_t mates = bits_through(size - 1) << (lane - rank);
     int32_t carried = -1;
-    int column = lane;
-    for (; column - lane < row_words; column += WARP) {
-        const uint32_t sites = column < row_words ? site_bits(&job, row, column) : 0;
-        const uint32_t holders = __ballot_sync(~0U, sites), earlier = holders & (bits_through(lane) >> 1);
-        const int32_t own = sites ? column * WORD_BITS + word_highest_bit(sites) : carried;
-        const int32_t found = __shfl_sync(~0U, own, word_highest_bit(earlier | 1));
-        if (column < row_words)
-            words[column].left = view_to_left(sites, column, earlier ? found : carried);
-        carried = __shfl_sync(~0U, own, word_highest_bit(holders | 1));
+    for (int step = rank; step - rank < row_words; step += size) {
+        const bool exists = row < rows && step < row_words;
+        const uint32_t sites = exists ? swept_sites(&job, row, step, team % 2) : 0;
+        const uint32_t holders = __ballot_sync(ALL_LANES, sites) & mates, earlier = holders & (bits_through(lane) >> 1);
+        const int32_t own = step * WORD_BITS + word_highest_bit(sites | 1);
+        const int32_t found = __shfl_sync(ALL_LANES, own, word_highest_bit(earlier | 1));
+        if (exists)
+            store_view(&job, row, step, team % 2, sites, earlier ? found : carried);
+        const int32_t last = __shfl_sync(ALL_LANES, own, word_highest_bit(holders | 1));
+        carried = holders ? last : carried;
     }
-    carried = -1;
-    for (column -= WARP; column >= 0; column -= WARP) {
-        const uint32_t sites = column < row_words ? site_bits(&job, row, column) : 0;
-        const uint32_t holders = __ballot_sync(~0U, sites), later = holders & ~bits_through(lane);
-        const int32_t own = sites ? column * WORD_BITS + word_lowest_bit(sites) : carried;
-        const int32_t found = __shfl_sync(~0U, own, word_lowest_bit(later | 1U << 31));
-        if (column < row_words)
-            words[column].right = view_to_right(sites, column, later ? found : carried);
-        carried = __shfl_sync(~0U, own, word_lowest_bit(holders | 1U << 31));
-    }
+}
+
+static topo_status index_rows(topo_run *run, const distance_transform &job) {
+    const int64_t rows = job.bitmap.grid.nz * job.bitmap.grid.ny;
+    if (rows * job.bitmap.row_words > UINT32_MAX)
+        return topo_fail(run, TOPO_TOO_LARGE, "the image's rows fill 2^32 words of 32 voxels or more; use crop");
+    const int team_bits = topo_highest_bit(topo_min(topo_ceil_div(job.bitmap.row_words, WORDS_PER_LANE), GPU_WARP));
+    const unsigned blocks = static_cast<unsigned>(topo_ceil_div(2 * rows << team_bits, LINE_BLOCK));
+    return TOPO_LAUNCH(run, index_rows_kernel, blocks, LINE_BLOCK, 0, job, rows, team_bits);
 }
 
 /* What the pass along y leaves for that along z. */
@@ -110,11 +110,7 @@ static bool has_small_whole_costs(const distance_transform &job) {
 topo_status topo_transform_distances_cuda(topo_run *run, const distance_transform *job) {
     if (!job->distance && !job->nearest)
         return TOPO_OK;
-    const int64_t rows = job->bitmap.grid.nz * job->bitmap.grid.ny;
-    if (rows * job->bitmap.row_words > UINT32_MAX)
-        return topo_fail(run, TOPO_TOO_LARGE, "the image's rows fill 2^32 words of 32 voxels or more; use crop");
-    TOPO_TRY(TOPO_LAUNCH(run, index_rows_kernel, static_cast<unsigned>(topo_ceil_div(rows, LINE_BLOCK / WARP)),
-                         LINE_BLOCK, 0, *job, rows));
+    TOPO_TRY(index_rows(run, *job));
     if (has_small_whole_costs(*job))
         return job->nearest ? transform<uint32_t, true>(run, *job) : transform<uint32_t, false>(run, *job);
     return job->nearest ? transform<double, true>(run, *job) : transform<double, false>(run, *job);

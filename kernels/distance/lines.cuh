@@ -9,16 +9,15 @@
 
 #include <cmath>
 
+#include "core/warp.h"
 #include "distance/transform.h"
 
 constexpr int LINE_BLOCK = 128;
 constexpr int BAND = 16;
 constexpr int CANDIDATES_AT_ONCE = 10;
-constexpr int PROBES_AT_ONCE = 4;
-constexpr int ANCHOR_RADIX = 8;
 
-/* One thread may search a whole line, so with lines longer than this the job looks for a cancel after each level. */
-constexpr int SLOW_LENGTH = 1 << 18;
+/* A thread that has tried so many candidates looks for a cancel. */
+constexpr int LONG_SEARCH = CANDIDATES_AT_ONCE << 13;
 
 /* How far past a line's end the unrolled loops measure. */
 constexpr int OVERSHOOT = BAND + CANDIDATES_AT_ONCE;
@@ -29,6 +28,7 @@ template <typename Cost> struct costs;
 template <> struct costs<uint32_t> {
     using real = float;
     static constexpr uint32_t NONE = 1U << 31;
+    static constexpr bool WIDE = false;
     static __device__ uint32_t of_gap(uint32_t weight, int gap) {
         return weight * static_cast<uint32_t>(gap) * static_cast<uint32_t>(gap);
     }
@@ -50,6 +50,7 @@ template <> struct costs<uint32_t> {
 template <> struct costs<double> {
     using real = double;
     static constexpr double NONE = INFINITY;
+    static constexpr bool WIDE = true;
     static __device__ double of_gap(double weight, double gap) {
         return __dmul_rn(weight, gap * gap); /* not fused, to round as the CPU does */
     }
@@ -71,6 +72,7 @@ template <typename Cost> struct line_pass {
     Cost weight;
     bool skip_sites;
     uint32_t *winners; /* groups x bands x width: each anchor's best candidate, or NO_SITE */
+    const uint32_t *cancel_word;
 };
 
 struct line_place {
@@ -78,11 +80,11 @@ struct line_place {
     int part;
 };
 
-/* Neighbouring threads take the same part of neighbouring lines. False past the last. */
+/* Neighbouring items are the same part of neighbouring lines. False past the last. */
 template <typename Cost>
-static __device__ bool locate_thread(const line_pass<Cost> &pass, int parts, line_place *place) {
-    const int64_t thread = int64_t{blockIdx.x} * LINE_BLOCK + threadIdx.x, rest = thread / pass.width;
-    place->line = thread - rest * pass.width;
+static __device__ bool locate_item(const line_pass<Cost> &pass, int parts, int64_t item, line_place *place) {
+    const int64_t rest = item / pass.width;
+    place->line = item - rest * pass.width;
     place->group = pass.groups > 1 ? rest / parts : 0;
     place->part = static_cast<int>(rest - place->group * parts);
     return rest < pass.groups * parts;
@@ -132,130 +134,33 @@ static __device__ candidate_range range_between(const line_pass<Cost> &pass, lin
     return {static_cast<int>(min(one, other)), static_cast<int>(max(one, other))}; /* rounding can swap near ties */
 }
 
-/* Searches outwards from `at`, until the gap alone costs more than the best so far. */
-template <typename Cost, typename Source>
-static __device__ uint32_t find_winner(const Source &source, Cost weight, int at, candidate_range range) {
-    if (range.first > range.last)
-        return NO_SITE;
-    int winner = min(max(at, range.first), range.last);
-    Cost best = source[winner] + costs<Cost>::of_gap(weight, at - winner);
-    for (int below = winner - 1, above = winner + 1;; below -= PROBES_AT_ONCE, above += PROBES_AT_ONCE) {
-        if (below >= range.first && costs<Cost>::of_gap(weight, at - below) > best)
-            range.first = below + 1;
-        if (above <= range.last && costs<Cost>::of_gap(weight, above - at) >= best)
-            range.last = above - 1;
-        if (below < range.first && above > range.last)
-            return best < costs<Cost>::NONE ? winner : NO_SITE;
-        Cost lower[PROBES_AT_ONCE], higher[PROBES_AT_ONCE];
-#pragma unroll
-        for (int i = 0; i < PROBES_AT_ONCE; i++) {
-            lower[i] = source[max(below - i, range.first)];
-            higher[i] = source[min(above + i, range.last)];
-        }
-#pragma unroll
-        for (int i = 0; i < PROBES_AT_ONCE; i++) {
-            const int low = max(below - i, range.first), high = min(above + i, range.last);
-            const Cost low_cost = lower[i] + costs<Cost>::of_gap(weight, at - low);
-            const Cost high_cost = higher[i] + costs<Cost>::of_gap(weight, at - high);
-            if (low_cost < best || (low_cost == best && low < winner)) {
-                best = low_cost;
-                winner = low;
-            }
-            if (high_cost < best) {
-                best = high_cost;
-                winner = high;
-            }
-        }
-    }
-}
-
-/* Solves the anchors at every `stride` bands that the coarser level has left. */
-template <typename Cost, typename Source>
-static __global__ void __launch_bounds__(LINE_BLOCK)
-    anchor_kernel(line_pass<Cost> pass, Source source, int stride, int count) {
-    line_place place;
-    if (!locate_thread(pass, count, &place))
-        return;
-    const int before = place.part / (ANCHOR_RADIX - 1) * ANCHOR_RADIX * stride;
-    const int anchor = before + (place.part % (ANCHOR_RADIX - 1) + 1) * stride;
-    const candidate_range range = range_between(pass, place, before, before + ANCHOR_RADIX * stride);
-    source.move_to(pass, place);
-    pass.winners[(place.group * pass.bands + anchor) * pass.width + place.line] =
-        find_winner(source, pass.weight, anchor * BAND, range);
-}
-
-/* `sink(place, voxel, cost, winner)` takes each result. */
-template <bool WINNERS, typename Cost, typename Source, typename Sink>
-static __global__ void __launch_bounds__(LINE_BLOCK) band_kernel(line_pass<Cost> pass, Source source, Sink sink) {
-    line_place place;
-    if (!locate_thread(pass, pass.bands, &place))
-        return;
-    const candidate_range range = range_between(pass, place, place.part, place.part + 1);
-    const int start = place.part * BAND;
-    source.move_to(pass, place);
-    Cost best[BAND];
-    uint32_t winners[BAND];
-#pragma unroll
-    for (int i = 0; i < BAND; i++) {
-        best[i] = costs<Cost>::NONE;
-        winners[i] = NO_SITE;
-    }
+/* Hands `visit(first, costs)` the range's candidates, a batch at a time. */
+template <typename Cost, typename Source, typename Visit>
+static __device__ void for_batches(const line_pass<Cost> &pass, const Source &source, candidate_range range,
+                                   Visit visit) {
 #pragma unroll 1
-    for (int first = range.first; first <= range.last; first += CANDIDATES_AT_ONCE) {
-        Cost loaded[CANDIDATES_AT_ONCE], of_gap[BAND + CANDIDATES_AT_ONCE - 1];
+    for (int first = range.first, turn = 1; first <= range.last; first += CANDIDATES_AT_ONCE, turn++) {
+        Cost loaded[CANDIDATES_AT_ONCE];
 #pragma unroll
         for (int c = 0; c < CANDIDATES_AT_ONCE; c++)
             loaded[c] = source[min(first + c, range.last)];
-        costs<Cost>::of_gaps(pass.weight, first - start - (BAND - 1), of_gap);
 #pragma unroll
-        for (int c = 0; c < CANDIDATES_AT_ONCE; c++) {
-            const Cost own = first + c <= range.last ? loaded[c] : costs<Cost>::NONE;
-#pragma unroll
-            for (int i = 0; i < BAND; i++) {
-                const Cost cost = own + of_gap[c - i + BAND - 1];
-                if (WINNERS && cost < best[i])
-                    winners[i] = first + c;
-                best[i] = cost < best[i] ? cost : best[i];
-            }
-        }
+        for (int c = 1; c < CANDIDATES_AT_ONCE; c++)
+            loaded[c] = first + c <= range.last ? loaded[c] : costs<Cost>::NONE;
+        visit(first, loaded);
+        if (costs<Cost>::WIDE && turn % (LONG_SEARCH / CANDIDATES_AT_ONCE) == 0 &&
+            topo_atomic_load_u32(pass.cancel_word))
+            return;
     }
-    const int64_t first_voxel = (place.group * pass.length + start) * pass.width + place.line;
-    const int count = pass.length - start;
-    if (!WINNERS && count >= BAND && !pass.skip_sites) { /* the usual case, without a branch at each voxel */
-#pragma unroll
-        for (int i = 0; i < BAND; i++)
-            sink(place, first_voxel + i * pass.width, best[i], NO_SITE);
-        return;
-    }
-#pragma unroll
-    for (int i = 0; i < BAND; i++)
-        if (i < count && (best[i] != 0 || !pass.skip_sites))
-            sink(place, first_voxel + i * pass.width, best[i], winners[i]);
 }
 
-template <typename Cost> static unsigned blocks_for(const line_pass<Cost> &pass, int parts) {
-    return static_cast<unsigned>(topo_ceil_div(pass.groups * parts * pass.width, LINE_BLOCK));
+template <typename Cost> static unsigned blocks_for(const line_pass<Cost> &pass, int parts, int items_in_block) {
+    return static_cast<unsigned>(topo_ceil_div(pass.groups * parts * pass.width, items_in_block));
 }
 
-template <bool WINNERS, typename Cost, typename Source, typename Sink>
-static topo_status solve_lines(topo_run *run, line_pass<Cost> pass, Source source, Sink sink) {
-    pass.bands = static_cast<int>(topo_ceil_div(pass.length, BAND));
-    pass.winners = static_cast<uint32_t *>(
-        topo_alloc(run, TOPO_DEVICE, pass.bands > 1 ? pass.groups * pass.bands * pass.width : 0, sizeof(uint32_t)));
-    int stride = 1;
-    while (stride * ANCHOR_RADIX < pass.bands)
-        stride *= ANCHOR_RADIX;
-    for (; stride > 0; stride /= ANCHOR_RADIX) {
-        const int on_grid = (pass.bands - 1) / stride, count = on_grid - on_grid / ANCHOR_RADIX;
-        TOPO_LAUNCH(run, (anchor_kernel<Cost, Source>), blocks_for(pass, count), LINE_BLOCK, 0, pass, source, stride,
-                    count);
-        if (pass.length > SLOW_LENGTH && topo_wait(run) == TOPO_OK)
-            TOPO_TRY(topo_stage(run, "distance", 0));
-    }
-    TOPO_LAUNCH(run, (band_kernel<WINNERS, Cost, Source, Sink>), blocks_for(pass, pass.bands), LINE_BLOCK, 0, pass,
-                source, sink);
-    topo_free(run, pass.winners);
-    return topo_run_status(run);
+/* A search that has seen a cancel leaves wrong results, which nothing may use. */
+static topo_status stop_if_cut_short(topo_run *run, int length) {
+    return length > LONG_SEARCH && topo_wait(run) == TOPO_OK ? topo_stage(run, "distance", 0) : topo_run_status(run);
 }
 
 #endif

@@ -37,20 +37,24 @@ typedef struct {
     topo_dtype nearest_type;
 } distance_transform;
 
-TOPO_HD uint32_t site_bits(const distance_transform *job, int64_t row, int64_t column) {
+/* Sweeps meet a row's words in `step`s from its left end, or for the views to the right from its right end. */
+TOPO_HD int64_t swept_column(const distance_transform *job, int64_t step, bool right) {
+    return right ? job->bitmap.row_words - 1 - step : step;
+}
+
+TOPO_HD uint32_t swept_sites(const distance_transform *job, int64_t row, int64_t step, bool right) {
+    const int64_t column = swept_column(job, step, right);
     const uint32_t word = job->bitmap.words[row * job->bitmap.row_words + column];
-    return job->to_foreground ? word : ~word & bits_in_row(job->bitmap.grid.nx, column);
+    const uint32_t sites = job->to_foreground ? word : ~word & bits_in_row(job->bitmap.grid.nx, column);
+    return right ? word_mirrored(sites) : sites;
 }
 
-/* `site` is the x of the nearest site past the word on that side, or negative if there is none. */
-TOPO_HD site_view view_to_left(uint32_t sites, int64_t column, int32_t site) {
-    const site_view view = {sites, site < 0 ? FAR_AWAY : site - (int32_t)column * WORD_BITS};
-    return view;
-}
-
-TOPO_HD site_view view_to_right(uint32_t sites, int64_t column, int32_t site) {
-    const site_view view = {word_mirrored(sites), site < 0 ? FAR_AWAY : (int32_t)column * WORD_BITS + 31 - site};
-    return view;
+/* `site` counts the bits from the sweep's start to the last site before this word, or is negative if there is none. */
+TOPO_HD void store_view(const distance_transform *job, int64_t row, int64_t step, bool right, uint32_t sites,
+                        int32_t site) {
+    site_word *word = job->words + row * job->bitmap.row_words + swept_column(job, step, right);
+    const site_view view = {sites, site < 0 ? FAR_AWAY : site - (int32_t)step * WORD_BITS};
+    *(right ? &word->right : &word->left) = view;
 }
 
 TOPO_HD uint32_t gap_in_view(site_view view, int bit) {

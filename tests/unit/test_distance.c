@@ -22,16 +22,18 @@ static double distance_between(topo_grid grid, const double spacing[3], int64_t 
 static nearest_site search_all(topo_grid grid, const double spacing[3], const uint8_t *image, bool value,
                                int64_t voxel) {
     nearest_site best = {-1, INFINITY};
-    for (int64_t site = 0; site < grid.nz * grid.ny * grid.nx; site++)
-        if ((image[site] != 0) == value && distance_between(grid, spacing, voxel, site) < best.distance)
-            best = (nearest_site){site, distance_between(grid, spacing, voxel, site)};
+    for (int64_t site = 0; site < grid.nz * grid.ny * grid.nx; site++) {
+        const double distance = (image[site] != 0) == value ? distance_between(grid, spacing, voxel, site) : INFINITY;
+        if (distance < best.distance)
+            best = (nearest_site){site, distance};
+    }
     return best;
 }
 
-/* Long enough along one axis for several levels of anchors, or several words. */
+/* Long enough along one axis for several words, several levels of anchors, or searches that anchors share. */
 static topo_array random_mask(topo_run *run, int ndim) {
     int64_t shape[3] = {1 + random_below(4), 1 + random_below(5), 1 + random_below(6)};
-    shape[2 - random_below(ndim)] = 1 + random_below(random_below(4) ? 70 : 300);
+    shape[2 - random_below(ndim)] = 1 + random_below(random_below(4) ? 70 : random_below(2) ? 300 : 1800);
     shape[2 - random_below(ndim)] += random_below(3) ? 0 : 14;
     topo_array mask;
     assert_ok(run, topo_array_alloc(run, TOPO_HOST, TOPO_U8, ndim, shape + 3 - ndim, &mask));
@@ -90,13 +92,13 @@ START_TEST(distances_and_sites_equal_a_full_search) {
     }
 }
 
-/* Squares past 2^32, and rows longer than a warp's worth of words. */
+/* Squares past 2^32, rows longer than a warp's worth of words, and searches so long that they look for a cancel. */
 START_TEST(long_lines_stay_exact) {
     topo_run *run = test_run();
-    const int64_t shapes[3][3] = {{1, 2, 70001}, {1, 70001, 2}, {70001, 1, 2}};
+    const int64_t shapes[3][3] = {{1, 2, 100001}, {1, 100001, 2}, {100001, 1, 2}};
     topo_array mask, distance, nearest;
     assert_ok(run, topo_array_alloc(run, TOPO_HOST, TOPO_U8, 3, shapes[_i], &mask));
-    const int64_t voxels = topo_array_count(&mask), sites[2] = {3, 2000};
+    const int64_t voxels = topo_array_count(&mask), sites[2] = {3, 170000};
     memset(mask.data, 1, (size_t)voxels);
     ((uint8_t *)mask.data)[sites[0]] = ((uint8_t *)mask.data)[sites[1]] = 0;
     transform(run, mask, &(topo_distance_options){.spacing = {1, 1, 1}}, &distance, &nearest);
