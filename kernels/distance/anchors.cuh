@@ -68,7 +68,7 @@ static __device__ candidate_range search_together(const line_pass<Cost> &pass, c
 #pragma unroll
     for (Cost &cost : best)
         cost = costs<Cost>::NONE;
-    for_batches(pass, source, {start, min(start + share - 1, range.last)}, [&](int first, const Cost *own) {
+    for_batches<false>(pass, source, {start, min(start + share - 1, range.last)}, [&](int first, const Cost *own) {
 #pragma unroll
         for (int i = 0; i < SIBLINGS; i++) {
             Cost lowest = best[i];

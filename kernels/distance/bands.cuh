@@ -22,14 +22,15 @@ static __global__ void __launch_bounds__(LINE_BLOCK) band_kernel(line_pass<Cost>
     }
     /* Where trying a candidate is dear, it pays to pass over those without a site, and with winners also those that
      * the first beats on the whole band. */
+    constexpr bool DEAR = WINNERS || costs<Cost>::WIDE;
     const int widest_gap = max(range.first - start, start + BAND - 1 - range.first);
     const Cost bound = WINNERS ? source[range.first] + costs<Cost>::of_gap(pass.weight, widest_gap) : 0;
-    for_batches(pass, source, range, [&](int first, const Cost *own) {
+    for_batches<!DEAR>(pass, source, range, [&](int first, const Cost *own) {
         Cost of_gap[BAND + CANDIDATES_AT_ONCE - 1];
         costs<Cost>::of_gaps(pass.weight, first - start - (BAND - 1), of_gap);
 #pragma unroll
         for (int c = 0; c < CANDIDATES_AT_ONCE; c++) {
-            if ((WINNERS && own[c] > bound) || ((WINNERS || costs<Cost>::WIDE) && own[c] >= costs<Cost>::NONE))
+            if ((WINNERS && own[c] > bound) || (DEAR && own[c] >= costs<Cost>::NONE))
                 continue;
 #pragma unroll
             for (int i = 0; i < BAND; i++) {

@@ -134,19 +134,26 @@ static __device__ candidate_range range_between(const line_pass<Cost> &pass, lin
     return {static_cast<int>(min(one, other)), static_cast<int>(max(one, other))}; /* rounding can swap near ties */
 }
 
-/* Hands `visit(first, costs)` the range's candidates, a batch at a time. */
-template <typename Cost, typename Source, typename Visit>
+/* Hands `visit(first, costs)` the range's candidates, a batch at a time. Past the range a batch has NONE, or with
+ * OVERRUN the line's next candidates, which cannot win and are cheaper to read than to leave out. */
+template <bool OVERRUN, typename Cost, typename Source, typename Visit>
 static __device__ void for_batches(const line_pass<Cost> &pass, const Source &source, candidate_range range,
                                    Visit visit) {
 #pragma unroll 1
     for (int first = range.first, turn = 1; first <= range.last; first += CANDIDATES_AT_ONCE, turn++) {
         Cost loaded[CANDIDATES_AT_ONCE];
+        if (OVERRUN && first + CANDIDATES_AT_ONCE <= pass.length) {
 #pragma unroll
-        for (int c = 0; c < CANDIDATES_AT_ONCE; c++)
-            loaded[c] = source[min(first + c, range.last)];
+            for (int c = 0; c < CANDIDATES_AT_ONCE; c++)
+                loaded[c] = source[first + c];
+        } else {
 #pragma unroll
-        for (int c = 1; c < CANDIDATES_AT_ONCE; c++)
-            loaded[c] = first + c <= range.last ? loaded[c] : costs<Cost>::NONE;
+            for (int c = 0; c < CANDIDATES_AT_ONCE; c++)
+                loaded[c] = source[min(first + c, range.last)];
+#pragma unroll
+            for (int c = 1; c < CANDIDATES_AT_ONCE; c++)
+                loaded[c] = first + c <= range.last ? loaded[c] : costs<Cost>::NONE;
+        }
         visit(first, loaded);
         if (costs<Cost>::WIDE && turn % (LONG_SEARCH / CANDIDATES_AT_ONCE) == 0 &&
             topo_atomic_load_u32(pass.cancel_word))
