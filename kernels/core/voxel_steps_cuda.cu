@@ -1,3 +1,5 @@
+#include <type_traits>
+
 #include "core/launch.cuh"
 #include "core/voxel_steps.h"
 #include "core/warp.h"
@@ -28,22 +30,38 @@ topo_status screen_voxels_cuda(topo_run *run, const screening *job) {
     return TOPO_EACH(run, copy.count, [=] __device__(int64_t voxel) { screen_voxel(&copy, voxel); });
 }
 
-template <topo_dtype DTYPE>
+template <topo_dtype DTYPE, typename Value>
 static __global__ void __launch_bounds__(BLOCK)
     extremes_kernel(const void *__restrict__ values, const uint8_t *__restrict__ inside, int64_t count,
                     topo_extremes *extremes) {
-    uint64_t lowest = UINT64_MAX, highest = 0;
+    using Key = std::conditional_t<sizeof(Value) <= sizeof(uint32_t), uint32_t, uint64_t>;
+    Key lowest = ~Key{0}, highest = 0;
+    struct alignas(16) pack {
+        Value values[16 / sizeof(Value)];
+    };
+    constexpr int PACKED = sizeof(pack) / sizeof(Value);
+    const int64_t packs = inside || reinterpret_cast<uintptr_t>(values) % sizeof(pack) ? 0 : count / PACKED;
+    const int64_t thread = int64_t{blockIdx.x} * BLOCK + threadIdx.x, threads = int64_t{gridDim.x} * BLOCK;
+#pragma unroll 4
+    for (int64_t i = thread; i < packs; i += threads) {
+        const pack loaded = static_cast<const pack *>(values)[i];
+        for (int k = 0; k < PACKED; k++) {
+            const auto key = static_cast<Key>(topo_key_at(loaded.values, DTYPE, k));
+            lowest = min(lowest, key);
+            highest = max(highest, key);
+        }
+    }
 #pragma unroll 8
-    for (int64_t i = int64_t{blockIdx.x} * BLOCK + threadIdx.x; i < count; i += int64_t{gridDim.x} * BLOCK) {
-        const uint64_t key = topo_key_at(values, DTYPE, i);
+    for (int64_t i = packs * PACKED + thread; i < count; i += threads) {
+        const auto key = static_cast<Key>(topo_key_at(values, DTYPE, i));
         if (!inside || inside[i]) {
             lowest = min(lowest, key);
             highest = max(highest, key);
         }
     }
-    lowest = ~warp_max_u64(~lowest);
-    highest = warp_max_u64(highest);
-    if (warp_lane() == 0) {
+    lowest = ~static_cast<Key>(warp_max_u64(~lowest));
+    highest = static_cast<Key>(warp_max_u64(highest));
+    if (warp_lane() == 0 && lowest <= highest) {
         if (lowest < topo_atomic_load_u64(&extremes->lowest))
             topo_atomic_min_u64(&extremes->lowest, lowest);
         if (highest > topo_atomic_load_u64(&extremes->highest))
@@ -58,7 +76,7 @@ topo_status widen_extremes_cuda(topo_run *run, const topo_slab *slab, topo_extre
     switch (slab->values.dtype) {
 #define LAUNCH_FOR(id, type, name, kind)                                                                               \
     case id:                                                                                                           \
-        return TOPO_LAUNCH(run, extremes_kernel<id>, blocks, BLOCK, 0, slab->values.data, slab->inside, count,         \
+        return TOPO_LAUNCH(run, (extremes_kernel<id, type>), blocks, BLOCK, 0, slab->values.data, slab->inside, count, \
                            extremes);
         TOPO_FOR_EACH_DTYPE(LAUNCH_FOR)
     }
