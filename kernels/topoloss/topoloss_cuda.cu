@@ -3,7 +3,7 @@
 #include "topoloss/repair.h"
 
 constexpr int TEAM = 256;
-constexpr int TEAMS_PER_MULTIPROCESSOR = 6;
+constexpr int TEAMS_PER_MULTIPROCESSOR = 3;
 /* Between looks at the cancel flag, the loops that are repaired have masks of this many pixels together. */
 constexpr int64_t PIXELS_PER_LAUNCH = int64_t{1} << 30;
 
