@@ -12,8 +12,10 @@ static __global__ void __launch_bounds__(SLIDE_BLOCK_WARPS *GPU_WARP, SLIDE_WARP
     uint32_t *scratch = job.scratch + warp * job.scratch_stride;
     clear_counters(shared, shared_counters(&job));
     warp_sync();
-    const window_histograms histograms = {CELLS_SHARED ? shared + job.bins + job.low_ranks : scratch, shared,
-                                          scratch + (CELLS_SHARED ? 0 : job.cells)};
+    const window_histograms histograms = {CELLS_SHARED ? shared + job.bins : scratch, shared,
+                                          job.ranks_shared ? shared + job.bins + shared_cells(&job)
+                                                           : scratch + (CELLS_SHARED ? 0 : job.cells),
+                                          CELLS_SHARED ? nullptr : shared + job.bins};
     for (int64_t task = first + warp; task < end; task += job.warps)
         slide_window(&job, &histograms, task);
 }

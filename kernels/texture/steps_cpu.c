@@ -42,7 +42,7 @@ topo_status texture_do_tasks_cpu(topo_run *run, const measure_job *job, task_kin
 
 /* The job is passed by value, so that the compiler knows that counting leaves it alone. */
 TOPO_VECTORISED static void slide_one(counts_job job, uint32_t *scratch, int64_t task) {
-    const window_histograms histograms = {scratch, scratch + job.cells, scratch + job.cells + job.bins};
+    const window_histograms histograms = {scratch, scratch + job.cells, scratch + job.cells + job.bins, NULL};
     slide_window(&job, &histograms, task);
 }
 

@@ -19,8 +19,8 @@ typedef struct {
     int warps;           /* each has these histograms: */
     int cells, bins;     /* the matrix and its margins */
     int ranks;           /* for each count, how many cells reach it; 0 where scanning the cells is quicker */
-    int low_ranks;       /* the first of those, which change most often, lie with the bins */
-    bool cells_shared;
+    int diagonals;       /* of a matrix too large for shared memory, how many about the main one lie there */
+    bool cells_shared, ranks_shared;
     uint32_t *scratch; /* what is not in the GPU's shared memory */
     int64_t scratch_stride;
     const uint32_t *cancel_word; /* NULL where tasks are brief enough to wait for */
@@ -30,12 +30,17 @@ typedef struct {
 #define SLIDE_BLOCK_WARPS 4
 #define SLIDE_WARPS_PER_SM 24
 
+TOPO_HD int shared_cells(const counts_job *job) {
+    return job->cells_shared ? job->cells : job->diagonals * (job->maps.of.count + 1);
+}
+
 TOPO_HD int shared_counters(const counts_job *job) {
-    return job->bins + job->low_ranks + job->cells_shared * job->cells;
+    return job->bins + shared_cells(job) + job->ranks_shared * job->ranks;
 }
 
 typedef struct {
-    uint32_t *cells, *bins, *high_ranks;
+    uint32_t *cells, *bins, *ranks;
+    uint32_t *diagonals; /* row by row; NULL where there can be none */
 } window_histograms;
 
 typedef struct {
@@ -62,28 +67,28 @@ TOPO_HD uint64_t change_margin(const counts_job *job, uint32_t *bins, int margin
     return (uint64_t)((int64_t)sign * (int32_t)job->bit_steps[lower]);
 }
 
-/* Two calls, not one on a chosen pointer, so that the GPU knows which memory each is in. */
-TOPO_HD void change_rank(const counts_job *job, const window_histograms *in, uint32_t rank, int sign) {
-    if (rank < (uint32_t)job->low_ranks)
-        counter_add(in->bins + job->bins + rank, (uint32_t)sign);
-    else
-        counter_add(in->high_ranks + (rank - (uint32_t)job->low_ranks), (uint32_t)sign);
+TOPO_HD uint32_t change_count(const counts_job *job, const window_histograms *in, int i, int j, int change) {
+    const bool symmetric = job->maps.pairs.symmetric;
+    const int row = symmetric ? least_int(i, j) : i;
+    const int diagonal = symmetric ? greatest_int(i, j) - row : j - i + job->diagonals / 2;
+    if (in->diagonals && diagonal >= 0 && diagonal < job->diagonals)
+        return change_bin(in->diagonals + (row * job->diagonals + diagonal), change);
+    return change_bin(in->cells + cell_of(i, j, job->maps.of.count, symmetric), change);
 }
 
 /* In a symmetric matrix a pair adds 2 to one cell, or 1 to each of two that are stored as one. */
 TOPO_HD void change_cell(const counts_job *job, const window_histograms *in, int i, int j, int sign,
                          window_tally *own) {
     const bool symmetric = job->maps.pairs.symmetric, doubled = symmetric && i == j;
-    const uint32_t lower =
-        change_bin(in->cells + cell_of(i, j, job->maps.of.count, symmetric), doubled ? 2 * sign : sign);
+    const uint32_t lower = change_count(job, in, i, j, doubled ? 2 * sign : sign);
     const int64_t weight = symmetric ? sign : 0;
     own->joint_bits +=
         (uint64_t)((int64_t)sign * (int32_t)job->bit_steps[lower] + weight * (int32_t)job->bit_steps[lower + doubled]);
     own->squares += (uint64_t)((sign + weight) * (2 * (int64_t)lower + 1 + doubled));
     if (job->ranks) {
-        change_rank(job, in, lower, sign);
+        counter_add(in->ranks + lower, (uint32_t)sign);
         if (doubled)
-            change_rank(job, in, lower + 1, sign);
+            counter_add(in->ranks + lower + 1, (uint32_t)sign);
     }
 }
 
@@ -147,13 +152,10 @@ TOPO_HD bool move_window(const counts_job *job, const window_histograms *in, int
 }
 
 /* Rank r counts the cells above r, so the largest cell is the first empty rank. The search starts near the last. */
-TOPO_HD uint32_t first_empty_rank(const counts_job *job, const window_histograms *in, uint32_t last) {
+TOPO_HD uint32_t first_empty_rank(const counts_job *job, const uint32_t *ranks, uint32_t last) {
     for (int from = greatest_int((int)last - (WARP + 1) / 2, 0), direction = 0;;) {
         const int rank = from + warp_lane();
-        const bool reached = rank < job->low_ranks
-                                 ? counter_read(in->bins + job->bins + rank)
-                                 : rank < job->ranks && counter_read(in->high_ranks + rank - job->low_ranks);
-        const int filled = (int)warp_sum_u32(reached);
+        const int filled = (int)warp_sum_u32(rank < job->ranks && counter_read(ranks + rank));
         if (filled == WARP && direction >= 0) {
             from += WARP;
             direction = 1;
@@ -168,7 +170,7 @@ TOPO_HD uint32_t first_empty_rank(const counts_job *job, const window_histograms
 
 TOPO_HD uint32_t largest_cell(const counts_job *job, const window_histograms *in, uint32_t last) {
     if (job->ranks)
-        return first_empty_rank(job, in, last);
+        return first_empty_rank(job, in->ranks, last);
     uint32_t largest = 0;
     for (int cell = warp_lane(); cell < job->cells; cell += WARP) {
         const uint32_t count = counter_read(in->cells + cell);
@@ -282,8 +284,9 @@ SPECIALISED void slide_window(const counts_job *job, const window_histograms *in
         return;
     }
     clear_counters(in->cells, job->cells);
-    clear_counters(in->bins, job->bins + job->low_ranks);
-    clear_counters(in->high_ranks, job->ranks ? (int64_t)own.largest - job->low_ranks : 0);
+    clear_counters(in->diagonals, in->diagonals ? shared_cells(job) : 0);
+    clear_counters(in->bins, job->bins);
+    clear_counters(in->ranks, job->ranks ? own.largest : 0);
     warp_sync();
 }
 

@@ -8,7 +8,9 @@
 #define MOST_SCRATCH ((int64_t)2 << 30)
 /* Counters in a warp's share of shared memory. */
 #define SHARED_COUNTERS 3584
-#define LOW_RANKS 512
+/* Most pairs fall on these few diagonals. Holding them leaves room for few warps, which pays only for long rows. */
+#define SHARED_DIAGONALS 15
+#define LONG_ROW 128
 /* In pairs: the longest task that a cancel waits for on the GPU, and the work between looks in a longer one. */
 #define BRIEF_TASK ((int64_t)1 << 23)
 #define PAIRS_PER_LOOK ((int64_t)1 << 20)
@@ -92,22 +94,32 @@ static int64_t highest_count(const counts_job *job, int64_t row_pairs) {
     return (job->window_pairs + row_pairs) * (job->maps.pairs.symmetric ? 2 : 1);
 }
 
+static int blocks_that_fit(const topo_device_facts *facts, const counts_job *job) {
+    return (int)(facts->shared_per_block /
+                 (sizeof(uint32_t) * SLIDE_BLOCK_WARPS * (size_t)shared_counters(job) + 1024));
+}
+
+static void plan_shared_memory(const topo_device_facts *facts, counts_job *job, bool may_hold_diagonals) {
+    job->cells_shared = job->bins + job->cells <= SHARED_COUNTERS;
+    job->diagonals = may_hold_diagonals && !job->cells_shared ? SHARED_DIAGONALS : 0;
+    if (blocks_that_fit(facts, job) < 2)
+        job->diagonals = 0;
+    job->ranks_shared = shared_counters(job) + job->ranks <= SHARED_COUNTERS;
+    job->warps =
+        facts->multiprocessors * least_int(SLIDE_BLOCK_WARPS * blocks_that_fit(facts, job), SLIDE_WARPS_PER_SM);
+}
+
 static void plan_histograms(topo_run *run, counts_job *job, int64_t row_pairs) {
-    const topo_device_facts *facts = topo_run_facts(run);
     job->bins = margin_bins(job->maps.of.count);
     job->cells = wants(job, CELL_FEATURES) ? matrix_cells(job->maps.of.count, job->maps.pairs.symmetric) : 0;
-    if (wants(job, FEATURE(JOINT_MAXIMUM)) && job->cells > 40 * row_pairs)
+    const bool never_scanned = job->cells > 40 * row_pairs;
+    if (wants(job, FEATURE(JOINT_MAXIMUM)) && never_scanned)
         job->ranks = (int)highest_count(job, row_pairs);
-    int64_t scratch = job->bins + job->cells + job->ranks;
     job->warps = topo_threads_for(run, topo_box_count(&job->maps.of.box) * row_pairs * 4);
-    if (topo_on_gpu(run)) {
-        job->cells_shared = job->bins + job->cells <= SHARED_COUNTERS;
-        job->low_ranks = least_int(least_int(job->ranks, LOW_RANKS), SHARED_COUNTERS - shared_counters(job));
-        scratch -= shared_counters(job);
-        const size_t block_bytes = sizeof(uint32_t) * SLIDE_BLOCK_WARPS * (size_t)shared_counters(job) + 1024;
-        const int fit = SLIDE_BLOCK_WARPS * (int)(facts->shared_per_block / block_bytes);
-        job->warps = facts->multiprocessors * least_int(fit, SLIDE_WARPS_PER_SM);
-    }
+    if (topo_on_gpu(run))
+        plan_shared_memory(topo_run_facts(run), job, never_scanned && row_pairs >= LONG_ROW);
+    const int64_t scratch = (topo_on_gpu(run) ? 0 : job->bins) + (job->cells_shared ? 0 : job->cells) +
+                            (job->ranks_shared ? 0 : (int64_t)job->ranks);
     job->scratch_stride = topo_ceil_div(scratch, 32) * 32;
     const int64_t room = topo_min((int64_t)(topo_room(run, TOPO_DEVICE) / 2), MOST_SCRATCH);
     job->warps = (int)topo_min(job->warps, topo_max(room / (int64_t)sizeof(uint32_t) / (job->scratch_stride + 1), 1));

@@ -282,6 +282,17 @@ START_TEST(long_slides_of_large_windows_match_brute_force) {
 }
 END_TEST
 
+/* With many levels and long rows, a GPU holds the cells near the diagonal apart from the rest. */
+START_TEST(wide_windows_of_many_levels_match_brute_force) {
+    trial t;
+    begin_trial(&t, test_run(), TOPO_PER_PIXEL, TOPO_U8, (topo_grid){1, 20, 150}, 40 + _i / 2 * 200);
+    t.options.side = 130;
+    t.options.symmetric = _i % 2;
+    t.options.offset_count = 2;
+    check_trial(&t, 53);
+}
+END_TEST
+
 START_TEST(regions_split_among_teams_match_brute_force) {
     const topo_texture_scope per = (topo_texture_scope)(_i % 3);
     const bool volume = _i / 3 == 1;
@@ -472,6 +483,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_cancel_stops_a_cpu_thread_within_its_column_of_windows);
     tcase_add_loop_test(tests, small_images_match_brute_force, 0, 240);
     tcase_add_loop_test(tests, long_slides_of_large_windows_match_brute_force, 0, 12);
+    tcase_add_loop_test(tests, wide_windows_of_many_levels_match_brute_force, 0, 4);
     tcase_add_loop_test(tests, regions_split_among_teams_match_brute_force, 0, 6);
     tcase_add_loop_test(tests, the_most_levels_match_brute_force, 0, 3);
     tcase_add_loop_test(tests, tiles_stream_and_decode_each_block_once_a_pass, 0, 2);
