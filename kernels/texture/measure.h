@@ -1,5 +1,5 @@
-/* The tasks that teams are given. A region is one task, unless it is too large for one team: then its parts are added
- * to 64-bit totals, and each matrix of totals is another task. */
+/* The tasks that teams are given. A region is one task. Where regions are few, each of their matrices is one. A region
+ * that is too large for one team has its parts added to 64-bit totals, and each matrix of totals is another task. */
 #ifndef TOPO_TEXTURE_MEASURE_H
 #define TOPO_TEXTURE_MEASURE_H
 
@@ -40,10 +40,13 @@ typedef struct {
     team_plan teams;
     int64_t most_voxels; /* of a region that is one task */
 
-    /* A large region. Its matrices are numbered by slice, then by offset; `totals` holds some of them. */
-    int64_t large, first_matrix, matrix_count, parts;
-    uint64_t *totals;
+    /* Where each matrix is a task: those of the regions from `first_region` on, numbered by slice, then by offset. */
+    int64_t first_region;
     double *matrix_features;
+
+    /* A large region. `totals` holds some of its matrices. */
+    int64_t first_matrix, matrix_count, parts;
+    uint64_t *totals;
 } measure_job;
 
 typedef struct {
@@ -92,27 +95,37 @@ TOPO_HD int keep_features(const measure_job *job, team_notes *notes, int64_t row
     return joins;
 }
 
-SPECIALISED void measure_region(const measure_job *job, const team_memory *memory, int64_t index) {
+TOPO_HD void store_matrix_features(const measure_job *job, const team_notes *notes, int64_t matrix) {
+    FOR_TEAM(int, feature, TOPO_TEXTURE_FEATURES)
+        job->matrix_features[matrix * TOPO_TEXTURE_FEATURES + feature] = notes->features[feature];
+}
+
+SPECIALISED void measure_region(const measure_job *job, const team_memory *memory, int64_t task) {
     const pairing *pairs = &job->pairs;
-    const region whole = region_at(&job->set, index);
+    const bool one_matrix = job->matrix_features != NULL;
+    const int first = one_matrix ? (int)task % pairs->offset_count : 0,
+              end = one_matrix ? first + 1 : pairs->offset_count;
+    const region whole = region_at(&job->set, one_matrix ? (int)task / pairs->offset_count : task);
     const int64_t voxels = region_voxels(&job->set, &whole);
     if (voxels == 0 || voxels > job->most_voxels)
         return;
     int kept = 0;
     for (int64_t z = whole.from[0]; z < (pairs->by_slice ? whole.to[0] : whole.from[0] + 1); z++) {
         const region of = pairs->by_slice ? region_slice(&job->set, &whole, z) : whole;
-        for (int offset = 0; offset < pairs->offset_count && region_voxels(&job->set, &of); offset += pairs->group) {
+        for (int offset = first; offset < end && region_voxels(&job->set, &of); offset += pairs->group) {
             cell_sink sink = open_sink(job, memory, &of, offset);
             count_matrix(&sink, &job->set, &of, pairs->offsets + offset, pairs->group, 0, 1);
             if (job->goal != TO_FEATURES)
                 continue;
             summarise_matrix(&sink, memory->notes);
-            if (team_rank() < WARP)
+            if (team_rank() < WARP && !one_matrix)
                 kept += keep_features(job, memory->notes, whole.row, offset, kept);
         }
     }
-    if (job->goal == TO_FEATURES && !pairs->apart)
-        for (int feature = team_rank(); feature < TOPO_TEXTURE_FEATURES; feature += team_size())
+    if (one_matrix)
+        store_matrix_features(job, memory->notes, task);
+    else if (job->goal == TO_FEATURES && !pairs->apart)
+        FOR_TEAM(int, feature, TOPO_TEXTURE_FEATURES)
             write_feature(&job->table, feature, whole.row, kept ? memory->notes->feature_sums[feature] / kept : NAN);
 }
 
@@ -121,7 +134,7 @@ SPECIALISED void count_part(const measure_job *job, const team_memory *memory, i
     const pairing *pairs = &job->pairs;
     const int64_t per_part = job->matrix_count * pairs->group, held = task % per_part / pairs->group;
     const int64_t pass = job->first_matrix * pairs->group + task % per_part;
-    region of = region_at(&job->set, job->large);
+    region of = region_at(&job->set, job->first_region);
     if (pairs->by_slice)
         of = region_slice(&job->set, &of, pass / pairs->offset_count);
     cell_sink sink = open_sink(job, memory, &of, 0);
@@ -132,7 +145,7 @@ SPECIALISED void count_part(const measure_job *job, const team_memory *memory, i
 
 SPECIALISED void measure_totals(const measure_job *job, const team_memory *memory, int64_t held) {
     const int64_t matrix = job->first_matrix + held;
-    const region of = region_at(&job->set, job->large);
+    const region of = region_at(&job->set, job->first_region);
     const uint64_t *totals = job->totals + held * matrix_cells(job->set.of.count, job->pairs.symmetric);
     cell_sink sink = open_sink(job, memory, &of, (int)(matrix % matrices_per_slice(&job->pairs)));
     for (int cell = team_rank(); cell < matrix_cells(of.levels, sink.symmetric); cell += team_size())
@@ -142,8 +155,7 @@ SPECIALISED void measure_totals(const measure_job *job, const team_memory *memor
         return;
     team_sync();
     summarise_matrix(&sink, memory->notes);
-    for (int feature = team_rank(); feature < TOPO_TEXTURE_FEATURES; feature += team_size())
-        job->matrix_features[matrix * TOPO_TEXTURE_FEATURES + feature] = memory->notes->features[feature];
+    store_matrix_features(job, memory->notes, matrix);
 }
 
 SPECIALISED void do_task(const measure_job *job, const team_memory *memory, task_kind kind, int64_t task) {
@@ -155,19 +167,25 @@ SPECIALISED void do_task(const measure_job *job, const team_memory *memory, task
         measure_totals(job, memory, task);
 }
 
-/* Once all `matrix_count` matrices of a large region are measured. */
-TOPO_HD void write_large_region(const measure_job *job, int64_t feature) {
-    const int64_t row = region_at(&job->set, job->large).row;
+TOPO_HD int64_t matrices_per_region(const measure_job *job) {
+    return matrices_per_slice(&job->pairs) * (job->pairs.by_slice ? job->set.of.box.size[0] : 1);
+}
+
+/* Once `matrix_features` is complete. An item is one feature of one region. */
+TOPO_HD void combine_matrices(const measure_job *job, int64_t item) {
+    const int64_t index = item / TOPO_TEXTURE_FEATURES, matrices = matrices_per_region(job);
+    const int64_t row = region_at(&job->set, job->first_region + index).row;
+    const int feature = (int)(item % TOPO_TEXTURE_FEATURES);
     double sum = 0, kept = 0;
-    for (int64_t matrix = 0; matrix < job->matrix_count; matrix++) {
-        const double value = job->matrix_features[matrix * TOPO_TEXTURE_FEATURES + feature];
+    for (int64_t matrix = 0; matrix < matrices; matrix++) {
+        const double value = job->matrix_features[(index * matrices + matrix) * TOPO_TEXTURE_FEATURES + feature];
         if (job->pairs.apart)
-            write_feature(&job->table, (int)feature, row * job->pairs.offset_count + matrix, value);
+            write_feature(&job->table, feature, row * job->pairs.offset_count + matrix, value);
         sum += isnan(value) ? 0 : value;
         kept += !isnan(value);
     }
     if (!job->pairs.apart)
-        write_feature(&job->table, (int)feature, row, kept > 0 ? sum / kept : NAN);
+        write_feature(&job->table, feature, row, kept > 0 ? sum / kept : NAN);
 }
 
 TOPO_STEP(texture_do_tasks, const measure_job *job, task_kind kind, int64_t first, int64_t end);

@@ -16,7 +16,7 @@
     X(join_region, label_job, 1, 16384)                                                                                \
     X(make_region_rule, label_job, 1, 4096)                                                                            \
     X(quantise_member, label_job, 1, 16384)                                                                            \
-    X(write_large_region, measure_job, 1, 64)                                                                          \
+    X(combine_matrices, measure_job, 1, 64)                                                                            \
     X(unpack_cell, unpack_job, 1, 16384)                                                                               \
     X(clear_map_value, window_maps, 1, 65536)                                                                          \
     X(sum_column, sums_job, 1, 64)                                                                                     \
