@@ -184,14 +184,16 @@ static topo_status pair_window(rips_task *task, sweep *state, uint32_t first_edg
 
 /* Leaves in `above`, unless it is NULL, the cells that create classes. */
 static topo_status pair_dimension(rips_task *task, int dim, int max_dim, rips_cells rows, rips_cells *above) {
-    const int64_t edges = task->graph.edge_count, span = topo_max(task->tuning->least_window, edges / WINDOWS);
+    const int64_t edges = task->graph.edge_count, usual_span = topo_max(task->tuning->least_window, edges / WINDOWS);
     sweep state = {dim, rows, above};
-    for (int64_t first = 0; first < edges && (state.alive_count > 0 || state.rows_entered < rows.count);
-         first += span) {
+    for (int64_t first = 0, end; first < edges && (state.alive_count > 0 || state.rows_entered < rows.count);
+         first = end) {
         if (state.alive_count == 0)
             first = cell_edge(rows.cells[state.rows_entered]);
+        /* Each window carries all that are alive, and in a sparse network that is most of the edges so far. */
+        end = topo_min(first + topo_max(usual_span, state.alive_count / 2), edges);
         const double progress = 0.45 + 0.5 * (dim - 1 + (double)first / (double)edges) / max_dim;
-        TOPO_TRY(pair_window(task, &state, (uint32_t)first, (uint32_t)topo_min(first + span, edges), progress));
+        TOPO_TRY(pair_window(task, &state, (uint32_t)first, (uint32_t)end, progress));
     }
     for (int64_t i = 0; i < state.alive_count; i++)
         add_bar_of_cell(task, dim, rows.cells[state.alive[i].birth], RIPS_NONE);
