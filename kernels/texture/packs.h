@@ -7,13 +7,9 @@
 
 #ifdef __CUDA_ARCH__
 
-/* What a thread loads for a pack of pairs: their first levels, and the two packs that hold their second. */
-typedef struct {
-    level_pack first, low, high;
-    uint32_t inside; /* a bit for each pair that starts in the rectangle */
-} pair_pack;
-
-TEAM_FUNCTION level_pack shifted_pack(level_pack low, level_pack high, int shift) {
+/* The levels that start `shift` into a pack. The pack before the first may be asked for, but none of its levels. */
+TEAM_FUNCTION level_pack shifted_pack(const level_pack *packs, int64_t index, int shift) {
+    const level_pack high = packs[index + 1], low = packs[index + (index < 0)];
     uint32_t words[] = {low.words[0],  low.words[1],  low.words[2],  low.words[3],
                         high.words[0], high.words[1], high.words[2], high.words[3]};
     level_pack pack;
@@ -38,45 +34,30 @@ TEAM_FUNCTION void count_two(uint32_t *cells, int levels, bool symmetric, uint32
     }
 }
 
-TEAM_FUNCTION void count_pack(uint32_t *cells, int levels, bool symmetric, const pair_pack *pairs, int64_t step) {
-    const uint32_t *first = pairs->first.words;
-    if (!pairs->inside || !(first[0] | first[1] | first[2] | first[3]))
-        return;
-    const level_pack second = shifted_pack(pairs->low, pairs->high, (int)(step & (PACK - 1)));
-    for (int k = 0; k < PACK / 2; k++) {
-        const uint32_t mask = (pairs->inside * 0x8001 >> 2 * k & 0x10001) * UINT16_MAX; /* a half for each bit */
-        count_two(cells, levels, symmetric, first[k] & mask, second.words[k] & mask);
-    }
-}
-
-/* The `place`th pack of the line that starts at `line`. A pack that lies before all levels holds none that is used. */
-TEAM_FUNCTION void load_pack(const level_box *of, int64_t line, int place, int width, int64_t step, pair_pack *pairs) {
-    const level_pack *packs = (const level_pack *)of->levels;
-    const int64_t index = (line >> PACK_BITS) + place, low = index + (step >> PACK_BITS);
-    const int x = place * PACK - (int)(line & (PACK - 1));
-    pairs->inside = 0;
-    if (x < width)
-        *pairs = {packs[index], packs[low + (low < 0)], packs[low + 1],
-                  ((1U << least_int(width - x, PACK)) - 1) & ~0U << greatest_int(-x, 0)};
-}
-
-/* The pairs start in the rectangle whose corner is at `corner`, and end `step` further on. Each pack is counted while
- * the next is on its way. */
+/* The pairs start in the rectangle whose corner is at `corner`, and end `step` further on. */
 TEAM_FUNCTION void count_packs(uint32_t *cells, int levels, bool symmetric, const level_box *of, int64_t corner,
                                int width, int height, int64_t step) {
+    const level_pack *packs = (const level_pack *)of->levels;
     const int64_t pitch = of->box.size[2];
     const int per_line = (width + (pitch % PACK ? PACK - 1 : (int)(corner % PACK)) + PACK - 1) / PACK;
     const int lines_on = team_size() / per_line, places_on = team_size() % per_line;
-    pair_pack loaded = {};
     for (int y = team_rank() / per_line, place = team_rank() % per_line; y < height;) {
-        const pair_pack arrived = loaded;
-        load_pack(of, corner + (uint32_t)y * pitch, place, width, step, &loaded);
-        count_pack(cells, levels, symmetric, &arrived, step);
+        const int64_t line = corner + (uint32_t)y * pitch, index = (line >> PACK_BITS) + place;
+        const int x = place * PACK - (int)(line & (PACK - 1));
+        if (x < width) {
+            const level_pack first = packs[index];
+            const level_pack second = shifted_pack(packs, index + (step >> PACK_BITS), (int)(step & (PACK - 1)));
+            const uint32_t inside = ((1U << least_int(width - x, PACK)) - 1) & ~0U << greatest_int(-x, 0);
+            const bool any = first.words[0] | first.words[1] | first.words[2] | first.words[3];
+            for (int k = 0; k < PACK / 2 && any; k++) {
+                const uint32_t mask = (inside * 0x8001 >> 2 * k & 0x10001) * UINT16_MAX; /* a half for each bit */
+                count_two(cells, levels, symmetric, first.words[k] & mask, second.words[k] & mask);
+            }
+        }
         place += places_on;
         y += lines_on + (place >= per_line);
         place -= place >= per_line ? per_line : 0;
     }
-    count_pack(cells, levels, symmetric, &loaded, step);
 }
 
 #endif
