@@ -3,6 +3,8 @@
 /* Rounds usually halve the graph, but one whose nodes die strictly in turn loses a node a round. Past this many times
  * the first round's work, the host's union-find is the faster. */
 #define MOST_ROUND_WORK 24
+/* Before this round few links run side by side; soon after it nearly all would. */
+#define FIRST_ROUND_OF_PAIRS 2
 #define MOST_HOPS 1024
 #define POLL_INTERVAL (1 << 20)
 
@@ -15,12 +17,20 @@ topo_status cubical_finish_paths(topo_run *run, uint32_t *pointers, int64_t coun
     return topo_run_status(run);
 }
 
+/* In 2D the sides have the same links in opposite orders, and each link kills on one side only. So what the near side
+ * leaves to the far one is a tree. */
+static const uint32_t *spent_links(const morse_complex *morse, const side *graph) {
+    return morse->grid.dims == 2 && graph == &morse->far ? morse->near.victim : NULL;
+}
+
 /* Each link follows its own two paths, for as long as that costs less than shortening everyone's. */
-static topo_status find_junctions(topo_run *run, const lattice *grid, const side *graph, junction **junctions) {
+static topo_status find_junctions(topo_run *run, const morse_complex *morse, const side *graph, junction **junctions) {
+    const lattice *grid = &morse->grid;
     const int64_t hops = 4 * grid->sites / (graph->link_count + 1);
     const contraction job = {.grid = *grid,
                              .hops = (int)topo_max(USUAL_HOPS, topo_min(hops, MOST_HOPS)),
                              .graph = *graph,
+                             .spent = spent_links(morse, graph),
                              .open = *junctions = DEVICE_ARRAY(run, junction, graph->link_count),
                              .unfinished = DEVICE_ZEROS(run, uint32_t, 1)};
     RUN_EACH(run, find_ends, graph->link_count, &job);
@@ -34,6 +44,7 @@ static topo_status find_junctions(topo_run *run, const lattice *grid, const side
 
 static topo_status contract_once(topo_run *run, contraction *job, int64_t *open_count) {
     tally sums;
+    topo_fill(run, job->eldest_of_pair, 0xFF, job->pair_slots * sizeof *job->eldest_of_pair);
     RUN_EACH(run, offer_link, *open_count, job);
     RUN_EACH(run, merge_if_eldest, *open_count, job);
     RUN_EACH(run, settle_node, job->graph.node_count + 1, job);
@@ -90,9 +101,13 @@ topo_status cubical_merge_side(topo_run *run, const morse_complex *morse, side *
     contraction job = {
         .graph = *graph, .eldest = DEVICE_ARRAY(run, uint32_t, nodes), .merged = DEVICE_ARRAY(run, uint32_t, nodes)};
     RUN_EACH(run, start_node, nodes, &job);
-    TOPO_TRY(find_junctions(run, &morse->grid, graph, &job.open));
+    TOPO_TRY(find_junctions(run, morse, graph, &job.open));
     int64_t open_count = graph->link_count;
-    for (int64_t work = 0; open_count > morse->limits.host_links && work < MOST_ROUND_WORK * graph->link_count;) {
+    for (int64_t round = 0, work = 0;
+         open_count > morse->limits.host_links && work < MOST_ROUND_WORK * graph->link_count; round++) {
+        if (round == FIRST_ROUND_OF_PAIRS && !spent_links(morse, graph))
+            job.eldest_of_pair = DEVICE_ARRAY(run, uint32_t, topo_min(open_count, nodes));
+        job.pair_slots = job.eldest_of_pair ? (uint32_t)topo_min(open_count, nodes) : 0;
         work += topo_max(open_count, nodes / 8);
         TOPO_TRY(contract_once(run, &job, &open_count));
     }

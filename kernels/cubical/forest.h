@@ -1,7 +1,7 @@
 /* The elder rule on one side's graph, in parallel rounds.
  *
  * A node whose eldest link leads to an older node dies at that link, whatever else happens. Each round finds all such
- * nodes, contracts them, and drops the links that have become loops. */
+ * nodes, contracts them, and drops the links that have become loops or run beside an older link. */
 #ifndef TOPO_CUBICAL_FOREST_H
 #define TOPO_CUBICAL_FOREST_H
 
@@ -47,7 +47,10 @@ typedef struct {
     junction *open, *still_open; /* eldest first */
     uint32_t *eldest;            /* for each node, its first place in `open` */
     uint32_t *merged;            /* for each node, a pointer to the one that stands for it */
+    uint32_t *eldest_of_pair;    /* first places in `open` by a hash of both nodes; a collision only spares a link */
+    uint32_t pair_slots;         /* its length; 0 in a round that does not use it */
     uint32_t *unfinished;
+    const uint32_t *spent; /* NULL, or for each link from the last to the first, not 0 if it can join nothing */
     int hops;
 } contraction;
 
@@ -59,6 +62,10 @@ TOPO_HD junction junction_between(uint32_t link, uint32_t one_end, uint32_t anot
 TOPO_HD void find_ends(const contraction *job, int64_t link) {
     if (topo_atomic_load_u32(job->unfinished))
         return; /* the pass will be made again */
+    if (job->spent && job->spent[job->graph.link_count - 1 - link]) {
+        job->open[link] = junction_between((uint32_t)link, NONE, NONE);
+        return;
+    }
     const uint32_t cell = job->graph.links[link].cell;
     const uint32_t one = follow(job->graph.descent, cell / 3, job->hops);
     const uint32_t another = follow(job->graph.descent, other_end(&job->grid, job->graph.dual, cell), job->hops);
@@ -82,12 +89,19 @@ TOPO_HD void offer_place(uint32_t *eldest, uint32_t place) {
         topo_atomic_min_u32(eldest, place);
 }
 
+TOPO_HD uint32_t *slot_of_pair(const contraction *job, junction pair) {
+    const uint32_t hash = (pair.older * 0x9E3779B1U + pair.younger) * 0x85EBCA6BU;
+    return job->eldest_of_pair + ((uint64_t)hash * job->pair_slots >> 32);
+}
+
 TOPO_HD void offer_link(const contraction *job, int64_t place) {
     const junction offered = job->open[place];
     if (offered.older != offered.younger) {
         if (offered.older) /* the outside never dies */
             offer_place(job->eldest + offered.older, (uint32_t)place);
         offer_place(job->eldest + offered.younger, (uint32_t)place);
+        if (job->pair_slots)
+            offer_place(slot_of_pair(job, offered), (uint32_t)place);
     }
 }
 
@@ -113,7 +127,11 @@ TOPO_HD void settle_node(const contraction *job, int64_t node) {
 }
 
 TOPO_HD uint32_t count_open_links(const contraction *job, int64_t place) {
-    return job->merged[job->open[place].older] != job->merged[job->open[place].younger];
+    const junction own = job->open[place];
+    if (job->merged[own.older] == job->merged[own.younger])
+        return 0;
+    const junction eldest = job->pair_slots ? job->open[*slot_of_pair(job, own)] : own;
+    return eldest.link == own.link || eldest.older != own.older || eldest.younger != own.younger;
 }
 
 TOPO_HD void emit_open_links(const contraction *job, int64_t place, int64_t slot) {
