@@ -67,7 +67,9 @@ static topo_status read_in_own_space(topo_run *run, topo_source *source, const t
 static topo_status decode_and_upload(topo_run *run, topo_source *source, const topo_box *box, char *to) {
     const int axis = box->size[0] > 1 ? 0 : 1;
     const int64_t layer = topo_box_count(box) / box->size[axis] * topo_voxel_size(source);
-    const int64_t grain = topo_max(source->grain[axis], 1), step = topo_max(DECODED_PIECE / layer / grain, 1) * grain;
+    /* Two pieces must leave the decoder half of a small budget. */
+    const int64_t wanted = topo_min(DECODED_PIECE, (int64_t)(topo_room(run, TOPO_HOST) / 4));
+    const int64_t grain = topo_max(source->grain[axis], 1), step = topo_max(wanted / layer / grain, 1) * grain;
     const int64_t end = box->start[axis] + box->size[axis];
     const int buffer_count = box->start[axis] / step == (end - 1) / step ? 1 : 2;
     void *buffers[2] = {0};
