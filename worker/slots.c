@@ -12,7 +12,7 @@
 
 #define MOST_ATTEMPTS 4
 #define WARM_UP_BYTES ((int64_t)2 << 20)
-#define LINGER_MS 0.5
+#define LINGER_MS 2
 #define LEAST_CORES_TO_LINGER 8
 
 typedef struct {
