@@ -532,7 +532,7 @@ def test_frames_without_positions_are_time_points(read, refused):
     refused(dicom(VOLUME[0], 0, ImageType=["ORIGINAL", "MOSAIC"]), "mosaic")
 
 
-def segmentation(slices, **tags):
+def segmentation(slices, measures=None, **tags):
     """`slices` are pairs of a segment and a step of 2 mm. Each frame is filled with its number, from 1."""
     frames = [
         item(
@@ -541,9 +541,10 @@ def segmentation(slices, **tags):
         )
         for segment, z in slices
     ]
+    measures = measures or {"SliceThickness": 3, "SpacingBetweenSlices": 2}
     shared = item(
         PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
-        PixelMeasuresSequence=[item(PixelSpacing=[0.5, 0.25], SliceThickness=3, SpacingBetweenSlices=2)],
+        PixelMeasuresSequence=[item(PixelSpacing=[0.5, 0.25], **measures)],
     )
     groups = {"PerFrameFunctionalGroupsSequence": frames, "SharedFunctionalGroupsSequence": [shared]}
     return dicom(filled(*range(1, len(slices) + 1)), SegmentationType="FRACTIONAL", **groups, **tags)
@@ -568,6 +569,12 @@ def test_the_slices_that_a_segmentation_leaves_out_are_empty(server, read, refus
     scan = zipped([dicom(plane, 2 * z) for z, plane in enumerate(VOLUME)])
     answer = server.run("convert", image=scan, mask=segmentation([(1, 0), (1, 3)]))
     assert answer.output("mask").any(axis=(1, 2)).tolist() == [True, False, False, True] and not answer["warnings"]
+
+
+def test_a_segmentation_of_thin_slices_far_apart_gets_no_blank_ones(read, refused):
+    assert read(segmentation([(1, 0), (1, 1), (1, 2)], {"SliceThickness": 1}), filled(1, 2, 3))["spacing"][0] == 2
+    refused(segmentation([(1, 0), (1, 1), (1, 3)], {"SliceThickness": 1}), "gap")
+    read(segmentation([(1, 0), (1, 1), (1, 3)], {"SliceThickness": 2}), filled(1, 2, 0, 3))
 
 
 def test_a_compressed_icon_is_not_the_image(read):

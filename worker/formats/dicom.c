@@ -180,12 +180,16 @@ static topo_status restore_blank_slices(const reading *reading, dicom_series *se
     const dicom_frame *frames = series->frames;
     const double step = fabs(frames->slice_step);
     double last = -1;
+    bool step_is_known = !frames->step_is_thickness;
     for (int64_t i = 0; i < series->count; i++) {
         const double slice = (frames[i].height - frames->height) / step;
         if (!(fabs(slice - round(slice)) <= EVEN_STEP / 2 && round(slice) > last && slice < MOST_RESTORED_SLICES))
             return TOPO_OK;
+        step_is_known |= i > 0 && round(slice) == last + 1;
         last = round(slice);
     }
+    if (!step_is_known)
+        return TOPO_OK;
     series->count = series->slices = (int64_t)last + 1;
     series->frames = topo_alloc(reading->job->run, TOPO_HOST, series->count, sizeof *frames);
     TOPO_TRY(topo_run_status(reading->job->run));

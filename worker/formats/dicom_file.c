@@ -113,8 +113,10 @@ static void read_frame(dcmtk_set *set, bool is_grouped, dicom_frame *frame) {
     read_numbers(is_grouped ? dcmtk_item(set, DICOM_ORIENTATION_GROUP, NULL) : set, DICOM_ORIENTATION,
                  frame->orientation, 6);
     read_numbers(measures, DICOM_PIXEL_SPACING, frame->spacing, 2);
-    if (!read_numbers(measures, DICOM_SLICE_SPACING, &frame->slice_step, 1))
-        read_numbers(measures, DICOM_SLICE_THICKNESS, &frame->slice_step, 1);
+    if (read_numbers(measures, DICOM_SLICE_SPACING, &frame->slice_step, 1))
+        frame->step_is_thickness = false;
+    else if (read_numbers(measures, DICOM_SLICE_THICKNESS, &frame->slice_step, 1))
+        frame->step_is_thickness = true;
     read_numbers(scale, DICOM_SLOPE, &frame->scale.slope, 1);
     read_numbers(scale, DICOM_INTERCEPT, &frame->scale.intercept, 1);
     frame->segment = dcmtk_short(dcmtk_item(set, DICOM_SEGMENT_GROUP, NULL), DICOM_SEGMENT, frame->segment);

@@ -17,11 +17,12 @@ typedef struct {
     byte_span fragments; /* if it is compressed: its items, with their headers */
     bool has_position;
     double position[3];
-    double orientation[6]; /* along a row, then down a column */
-    double spacing[2];     /* y, x; 0 if unstated */
-    double slice_step;     /* as stated, or 0 */
-    int segment;           /* of a segmentation that has frames for each; else 0 */
-    bool is_blank;         /* a slice that a segmentation leaves out */
+    double orientation[6];  /* along a row, then down a column */
+    double spacing[2];      /* y, x; 0 if unstated */
+    double slice_step;      /* as stated, or 0 */
+    bool step_is_thickness; /* no spacing is stated, and slices may lie further apart than they are thick */
+    int segment;            /* of a segmentation that has frames for each; else 0 */
+    bool is_blank;          /* a slice that a segmentation leaves out */
     rescale scale;
     double height; /* along the series' normal */
 } dicom_frame;
