@@ -14,6 +14,7 @@
 #define SCHEMA_VERSION 1
 #define PAGE_BYTES 4096
 #define LOG_RESERVE ((int64_t)64 << 20)
+#define LAST_RESERVE ((int64_t)16 << 20)
 
 static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                                "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192;";
@@ -76,6 +77,7 @@ typedef struct {
     store methods;
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
+    int64_t reserve;     /* that the present limit leaves; 0 until there is one */
     bool limit_is_stale; /* the first transaction has no limit, so that a daemon can start on a nearly full disk */
 } sqlite_store;
 
@@ -162,14 +164,16 @@ static void rollback(store *self) {
 
 /* Even a removal needs room, for the write-ahead log, so the database stops growing before the disk is full. Each new
  * page is written twice. */
-static void limit_growth(sqlite_store *self) {
+static void limit_growth(sqlite_store *self, int64_t reserve) {
+    self->limit_is_stale |= self->reserve && self->reserve != reserve;
     const char *path = sqlite3_db_filename(self->database, "main");
     struct stat file;
     struct statvfs disk;
     if (!self->limit_is_stale || stat(path, &file) != 0 || statvfs(path, &disk) != 0 || disk.f_blocks == 0)
         return;
     self->limit_is_stale = false;
-    const int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) - LOG_RESERVE;
+    self->reserve = reserve;
+    const int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) - reserve;
     char command[64];
     snprintf(command, sizeof command, "PRAGMA max_page_count = %" PRId64,
              (file.st_size + (spare > 0 ? spare / 2 : 0)) / PAGE_BYTES);
@@ -177,7 +181,9 @@ static void limit_growth(sqlite_store *self) {
 }
 
 static bool put(store *self, const record *entry, problem *error) {
-    limit_growth((sqlite_store *)self);
+    /* An accepted job was promised its end, and only that frees its inputs. */
+    const bool keeps_promise = entry->kind == RECORD_JOB && entry->durable && entry->state != JOB_QUEUED;
+    limit_growth((sqlite_store *)self, keeps_promise ? LAST_RESERVE : LOG_RESERVE);
     const record_columns columns = record_to_columns(entry);
     sqlite3_stmt *query = statement(self, PUT);
     int index = 1;

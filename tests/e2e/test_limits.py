@@ -50,12 +50,17 @@ def test_a_large_file_is_gone_at_once_and_its_blocks_soon_after(start):
     wait_for(lambda: dataset.encode() not in subprocess.run(listing, capture_output=True).stdout, "its last close", 20)
 
 
-def test_a_disk_that_small_results_have_filled_needs_no_operator(start, tmp_path, rng):
+@pytest.fixture
+def on_small_disk(start, tmp_path):
     (disk := tmp_path / "disk").mkdir()
     launcher = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=70m small "$0" && exec "$@"', disk]
     if subprocess.run([*launcher, "true"], check=False).returncode != 0:
         pytest.skip("a small disk needs a mount namespace")
-    daemon, image = start("--state", disk, launcher=launcher), rng.random((170, 170))
+    return start("--state", disk, launcher=launcher)
+
+
+def test_a_disk_that_small_results_have_filled_needs_no_operator(on_small_disk, rng):
+    daemon, image = on_small_disk, rng.random((170, 170))
 
     def is_full():
         daemon.post("convert", image, keep=4)
@@ -65,3 +70,10 @@ def test_a_disk_that_small_results_have_filled_needs_no_operator(start, tmp_path
     assert daemon.request("DELETE", f"/v1/jobs/{all_jobs(daemon)[-1]['id']}").status_code == 204
     wait_for(lambda: not all_jobs(daemon), "the others to expire", 20)
     assert dots_in(result(daemon, submit(daemon, dots(3)))) == 3
+
+
+def test_a_job_whose_upload_nearly_fills_the_disk_still_ends(on_small_disk, rng):
+    daemon = on_small_disk
+    job = submit(daemon, rng.random((1500, 1500)), bins=5000)
+    wait_for(lambda: [row["id"] for row in all_jobs(daemon, state="done")] == [job], "its end to be written", 20)
+    wait_for(lambda: daemon.post("datasets", dots(2)).ok, "its upload to make room")
