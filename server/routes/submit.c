@@ -165,6 +165,7 @@ static bool write_job(ledger_task *task, store *records) {
         return true;
     if (!references_pin(sent->body.inputs, &sent->request->caller, entry, task, records, &sent->refusal))
         return false;
+    task->writes = awaits_sync(sent); /* it may have renewed a dataset, which the second pass will not */
     if (is_refused(sent) || !entry->durable || awaits_sync(sent))
         return true;
     task->writes = sent->made->stored = true;
