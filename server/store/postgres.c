@@ -289,7 +289,7 @@ static bool check_cluster(store *self, const char *name, problem *error) {
         return problem_set(error, PROBLEM_INTERNAL,
                            "--database has schema %" PRId64 ", newer than this topod's %d; upgrade topod", version,
                            SCHEMA_VERSION);
-    return version == SCHEMA_VERSION || run_script(self, upgrade, error);
+    return version == SCHEMA_VERSION || take_outcome(link_run_patiently(&own(self)->link, upgrade, error), NULL);
 }
 
 static bool join(store *self, const char *name, bool may_found, problem *error) {
@@ -303,7 +303,7 @@ static bool join(store *self, const char *name, bool may_found, problem *error) 
     if (!exists && !may_found)
         return problem_set(error, PROBLEM_INTERNAL,
                            "--state holds a cluster's files, but --database is empty; give that cluster's database");
-    return (exists || (run_script(self, tables, error) &&
+    return (exists || (link_check_encoding(&own(self)->link, error) && run_script(self, tables, error) &&
                        take_outcome(run(self, FOUND_CLUSTER, &(sql_arguments){1, {name}}, error), NULL))) &&
            check_cluster(self, name, error);
 }

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <uv.h>
 
+#define AN_HOUR_MS 3600000
 #define RECONNECT_PAUSE_NS 200000000
 
 void sql_add_text(sql_arguments *arguments, const char *text) {
@@ -86,6 +87,14 @@ PGresult *link_run_script(postgres_link *link, const char *script, problem *erro
     return await_answer(link, PQsendQuery(link->connection, script), error);
 }
 
+PGresult *link_run_patiently(postgres_link *link, const char *script, problem *error) {
+    if (!succeeded(link_run_script(link, "SET LOCAL statement_timeout = 0", error)))
+        return NULL;
+    postgres_link patient = *link;
+    patient.lease_ms = AN_HOUR_MS;
+    return link_run_script(&patient, script, error);
+}
+
 PGresult *link_run(postgres_link *link, int statement, const sql_arguments *arguments, problem *error) {
     char name[16];
     snprintf(name, sizeof name, "s%d", statement);
@@ -104,8 +113,7 @@ static void ignore_notice(void *context, const char *message) {
     (void)context, (void)message;
 }
 
-/* In any other, a name or a key in the wrong alphabet would make a job that can never be written. */
-static bool check_encoding(const postgres_link *link, problem *error) {
+bool link_check_encoding(const postgres_link *link, problem *error) {
     const char *encoding = PQparameterStatus(link->connection, "server_encoding");
     return !encoding || strcmp(encoding, "UTF8") == 0 || strcmp(encoding, "SQL_ASCII") == 0 ||
            problem_set(error, PROBLEM_INTERNAL, "--database has the encoding %s; make one with createdb -E UTF8",
@@ -122,7 +130,7 @@ static bool configure(postgres_link *link, problem *error) {
              "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
              link->lease_ms / 2, patience_ms(link));
     PQsetNoticeProcessor(link->connection, ignore_notice, NULL);
-    return check_encoding(link, error) && succeeded(link_run_script(link, script, error));
+    return succeeded(link_run_script(link, script, error));
 }
 
 /* What the URL says overrides these. */

@@ -226,6 +226,18 @@ def test_a_database_of_schema_1_is_upgraded_with_its_totals(node, postgres, url)
     wait_for(lambda: postgres.ask(url, "SELECT count(*) FROM topod_tally") == "1", "the tally to be merged")
 
 
+def test_a_cluster_that_was_founded_in_another_encoding_still_opens(node, postgres, url):
+    daemon = node()
+    dataset = upload(daemon, dots(3))
+    daemon.stop()
+    postgres.ask(
+        url, "UPDATE pg_database SET encoding = pg_char_to_encoding('LATIN1') WHERE datname = current_database()"
+    )
+    assert postgres.ask(url, "SHOW server_encoding") == "LATIN1"
+    daemon.start()
+    assert dots_in(daemon.run("ecc", image=f"dataset:{dataset}")) == 3
+
+
 def test_stray_files_are_swept_and_needed_ones_kept(node):
     daemon = node("--lease", "0.1s", "--job-timeout", "1s")
     dataset = upload(daemon, dots(2))
