@@ -226,14 +226,13 @@ def test_a_database_of_schema_1_is_upgraded_with_its_totals(node, postgres, url)
     wait_for(lambda: postgres.ask(url, "SELECT count(*) FROM topod_tally") == "1", "the tally to be merged")
 
 
-def test_a_cluster_that_was_founded_in_another_encoding_still_opens(node, postgres, url):
-    daemon = node()
+def test_a_cluster_that_was_founded_in_another_encoding_still_opens(start, postgres, url):
+    postgres.ask(url, "CREATE DATABASE older")
+    daemon = start("--database", older := postgres.url("older"))
     dataset = upload(daemon, dots(3))
     daemon.stop()
-    postgres.ask(
-        url, "UPDATE pg_database SET encoding = pg_char_to_encoding('LATIN1') WHERE datname = current_database()"
-    )
-    assert postgres.ask(url, "SHOW server_encoding") == "LATIN1"
+    postgres.ask(url, "UPDATE pg_database SET encoding = pg_char_to_encoding('LATIN1') WHERE datname = 'older'")
+    assert postgres.ask(older, "SHOW server_encoding") == "LATIN1"
     daemon.start()
     assert dots_in(daemon.run("ecc", image=f"dataset:{dataset}")) == 3
 
