@@ -15,6 +15,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include "core/cgroup.h"
 #include "server/http/access.h"
 #include "server/http/http.h"
 #include "server/http/listener.h"
@@ -250,7 +251,7 @@ static void report_workers(void) {
                (double)worker->device_budget / GIB);
         wanted += (double)worker->host_budget;
     }
-    const double ram = (double)workers_usable_ram();
+    const double ram = (double)topo_usable_ram();
     report(wanted > ram ? WARNING : FINE, "memory", "--host-memory and --arena come to %.1f of %.1f GiB%s",
            wanted / GIB, ram / GIB, wanted > ram ? "; lower them" : "");
 }

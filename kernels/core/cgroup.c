@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static size_t lowered_by_file(size_t limit, const char *path) {
     FILE *file = fopen(path, "re");
@@ -42,4 +43,10 @@ size_t topo_cgroup_memory_limit(const char *membership, const char *mount) {
     }
     fclose(file);
     return limit;
+}
+
+size_t topo_usable_ram(void) {
+    const size_t ram = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    const size_t limit = topo_cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup");
+    return limit < ram ? limit : ram;
 }

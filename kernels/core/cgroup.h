@@ -8,4 +8,8 @@
  * SIZE_MAX if there is none. */
 size_t topo_cgroup_memory_limit(const char *membership, const char *mount);
 
+/* The machine's RAM, or less under this process's limit. libuv's answer would miss the limits of enclosing groups, and
+ * before 1.45 all of cgroup v2. */
+size_t topo_usable_ram(void);
+
 #endif

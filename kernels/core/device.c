@@ -1,16 +1,9 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "core/cgroup.h"
 #include "core/gpu.h"
-
-static size_t usable_ram(void) {
-    const size_t ram = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    const size_t limit = topo_cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup");
-    return limit < ram ? limit : ram;
-}
 
 topo_status topo_device_open(const topo_device_options *options, topo_device **device, char why[TOPO_MESSAGE_SIZE]) {
     topo_device *opened = calloc(1, sizeof *opened);
@@ -22,7 +15,7 @@ topo_status topo_device_open(const topo_device_options *options, topo_device **d
     opened->separate_blocks = options->separate_blocks;
     facts->backend = options->backend;
     facts->threads = options->threads ? options->threads : omp_get_max_threads();
-    facts->host_budget = options->host_budget ? options->host_budget : usable_ram() / 2;
+    facts->host_budget = options->host_budget ? options->host_budget : topo_usable_ram() / 2;
     facts->device_budget = options->device_budget;
     if (options->backend == TOPO_CUDA) {
         const topo_status status = topo_gpu_open(opened, options->index, why);

@@ -140,15 +140,8 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     pool.changed();
 }
 
-/* libuv's own answer misses the limits of enclosing groups, and before 1.45 all of cgroup v2. */
-uint64_t workers_usable_ram(void) {
-    const uint64_t limit = topo_cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup");
-    const uint64_t total = uv_get_total_memory();
-    return limit < total ? limit : total;
-}
-
 static int64_t host_share(void) {
-    return (options.host_memory ? options.host_memory : (int64_t)(workers_usable_ram() / 2)) / workers_count();
+    return (options.host_memory ? options.host_memory : (int64_t)(topo_usable_ram() / 2)) / workers_count();
 }
 
 static int spawn_process(worker_process *worker) {

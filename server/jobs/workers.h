@@ -70,9 +70,6 @@ void workers_tick(void);
 void workers_stop(void);
 bool workers_have_stopped(void);
 
-/* The machine's RAM, or less under a cgroup's limit. */
-uint64_t workers_usable_ram(void);
-
 int workers_count(void);
 worker_process *workers_at(int index);
 int workers_run_slot_count(void);
