@@ -103,8 +103,8 @@ static topo_status choose_segment(const reading *reading, dicom_series *series) 
     }
     if (param_has(reading->params, "frame") ? wanted < choices.count : reading->describing)
         return TOPO_OK;
-    return reading_refuse(reading, "the DICOM segmentation has %lld segments; give frame as one of %s%s",
-                          (long long)choices.count, choices.text, choices.shown < choices.count ? ", ..." : "");
+    return reading_refuse(reading, "the DICOM segmentation has %lld segments; give frame as one of %s",
+                          (long long)choices.count, choices.text);
 }
 
 static bool are_close(const double *one, const double *other, int count, double tolerance) {

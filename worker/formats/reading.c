@@ -82,14 +82,15 @@ void choice_list_add(choice_list *choices, const char *format, ...) {
     vsnprintf(choice, sizeof choice, format, arguments);
     va_end(arguments);
     const size_t used = strlen(choices->text);
-    if (used + strlen(", ") + strlen(choice) < sizeof choices->text)
+    if (used + strlen(", ") + strlen(choice) < LONGEST_CHOICES)
         snprintf(choices->text + used, sizeof choices->text - used, "%s%s", choices->shown++ ? ", " : "", choice);
+    else
+        snprintf(choices->text + used, sizeof choices->text - used, MORE_CHOICES);
 }
 
 topo_status reading_refuse_series(const reading *reading, const choice_list *choices) {
-    return reading_refuse(reading, "the file has %lld series%s" PROBLEM_NAMES_FOLLOW "%s%s", (long long)choices->count,
-                          param_has(reading->params, "series") ? ", but not that one" : "", choices->text,
-                          choices->shown < choices->count ? ", ..." : "");
+    return reading_refuse(reading, "the file has %lld series%s" PROBLEM_NAMES_FOLLOW "%s", (long long)choices->count,
+                          param_has(reading->params, "series") ? ", but not that one" : "", choices->text);
 }
 
 topo_status reading_choose_series(const reading *reading, const choice_list *choices, int64_t *series) {

@@ -35,10 +35,13 @@ void *reading_append(const reading *reading, void *items, int64_t *count, int64_
 /* A NUL-ended copy that belongs to the run. NULL if the run has failed. */
 char *reading_copy_text(const reading *reading, const char *text, size_t size);
 
+#define LONGEST_CHOICES 600
+#define MORE_CHOICES ", ..."
+
 /* The series of a file, as many of them as fit in a message. */
 typedef struct {
     int64_t count, shown;
-    char text[600];
+    char text[LONGEST_CHOICES + sizeof MORE_CHOICES];
 } choice_list;
 
 void choice_list_add(choice_list *choices, const char *format, ...) __attribute__((format(printf, 2, 3)));
