@@ -37,8 +37,10 @@ static struct {
 } node = {.totals.reachable = true};
 
 const cluster_totals *cluster_describe(void) {
+    if (!options.database)
+        return NULL;
     node.totals.queued = users_count_waiting();
-    return options.database ? &node.totals : NULL;
+    return &node.totals;
 }
 
 static bool ask(ledger_task *task, store *records) {

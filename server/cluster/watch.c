@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "common/json_text.h"
 #include "server/cluster/cluster.h"
 #include "server/store/folder.h"
 #include "server/store/ledger.h"
@@ -76,7 +77,7 @@ static void remove_inputs(ledger_task *task) {
 static void after_cancel(ledger_task *task) {
     remote_cancel *cancel = OWNER_OF(task, remote_cancel, task);
     if (cancel->applied && !task->failed) {
-        json_t *report = json_loads(cancel->ended.report, 0, NULL);
+        json_t *report = json_text_parse(cancel->ended.report);
         jobs_announce(&cancel->ended, report);
         json_decref(report);
     }

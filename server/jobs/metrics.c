@@ -121,8 +121,9 @@ void metrics_write(buffer *out) {
             buffer_format(out, "topod_requests_total{status=\"%d\"} %" PRId64 "\n", status, requests[status]);
     write_jobs(out);
     write_workers(out);
-    if (cluster_describe())
-        write_cluster(out, cluster_describe());
+    const cluster_totals *totals = cluster_describe();
+    if (totals)
+        write_cluster(out, totals);
     introduce(out, "store_failing", "gauge", "Whether the last write of a job to the database failed.");
     buffer_format(out, "topod_store_failing %d\n", write_behind_failure() != NULL);
 }
